@@ -1,0 +1,191 @@
+//! From what the user typed to a column or dataset. Nothing is guessed.
+
+use super::search::{self, Phrase};
+use crate::catalog::is_default_schema;
+use crate::graph::{Dataset, DatasetId, End, Graph};
+use crate::name::Name;
+use crate::scan::Scan;
+use crate::source::{FileKind, Place};
+use crate::wording::distinct;
+
+const NEAREST_NAMES: usize = 5;
+const LEAST_SIMILARITY: f64 = 0.6;
+/// Types whose values may hold fields that no definition lists.
+const NESTED_TYPES: &[&str] = &["JSON", "STRUCT", "VARIANT", "OBJECT", "MAP", "ROW", "SUPER"];
+
+/// One way to read a target. With no column, it names the dataset itself.
+struct Reading {
+    dataset: Option<Name>,
+    column: Option<Name>,
+}
+
+fn readings(text: &str) -> Vec<Reading> {
+    let text: String = text.trim().chars().filter(|letter| !"\"`[]“”".contains(*letter)).collect();
+    let reading = |dataset: Option<&str>, column: Option<&str>| Reading {
+        dataset: dataset.map(|name| Name::new(name.trim())),
+        column: column.map(|name| Name::new(name.trim())),
+    };
+    if let Some((dataset, column)) = text.rsplit_once("::") {
+        return vec![reading(Some(dataset), Some(column))];
+    }
+    if let Some(dataset) = text.strip_prefix("dataset:") {
+        return vec![reading(Some(dataset), None)];
+    }
+    let mut readings: Vec<Reading> = text
+        .rmatch_indices('.')
+        .map(|(dot, _)| reading(Some(&text[..dot]), Some(&text[dot + 1..])))
+        .collect();
+    if let Some(word) = text.to_ascii_lowercase().find(" in ") {
+        readings.insert(0, reading(Some(&text[word + 4..]), Some(&text[..word])));
+    }
+    readings.extend([reading(None, Some(&text)), reading(Some(&text), None)]);
+    readings
+}
+
+/// Everything that `text` could mean.
+pub fn find(graph: &Graph, text: &str) -> Vec<End> {
+    let readings = readings(text);
+    let columns =
+        |accepts: &dyn Fn(DatasetId, &Name) -> Option<Name>, is_qualified: bool| -> Vec<End> {
+            let matches = readings
+                .iter()
+                .filter(|reading| reading.dataset.is_some() == is_qualified)
+                .flat_map(|reading| {
+                    let Some(column) = &reading.column else { return Vec::new() };
+                    let named = datasets_named(graph, reading.dataset.as_ref());
+                    let ends = named.into_iter().filter_map(|(id, is_exact)| {
+                        Some((End::column(id, accepts(id, column)?), is_exact))
+                    });
+                    exact_first(ends.collect())
+                });
+            distinct(matches)
+        };
+    let listed = |id, name: &Name| graph.dataset(id).column(name).map(|column| column.name.clone());
+    let qualified = columns(&listed, true);
+    if !qualified.is_empty() {
+        return qualified;
+    }
+    let whole = readings
+        .iter()
+        .filter(|reading| reading.column.is_none())
+        .flat_map(|reading| datasets_named(graph, reading.dataset.as_ref()));
+    let mut found = exact_first(whole.map(|(id, is_exact)| (End::whole(id), is_exact)).collect());
+    found.extend(columns(&listed, false));
+    if found.is_empty() {
+        found = columns(&|id, name| may_exist(graph, id, name).then(|| name.clone()), true);
+    }
+    found
+}
+
+/// A name given in full means that dataset, though a longer name ends the same way.
+fn exact_first(mut matches: Vec<(End, bool)>) -> Vec<End> {
+    if matches.iter().any(|(_, is_exact)| *is_exact) {
+        matches.retain(|(_, is_exact)| *is_exact);
+    }
+    matches.into_iter().map(|(end, _)| end).collect()
+}
+
+/// The datasets that answer to `name`, or all of them, each with whether that is its whole name.
+fn datasets_named(graph: &Graph, name: Option<&Name>) -> Vec<(DatasetId, bool)> {
+    let Some(name) = name else { return graph.dataset_ids().map(|id| (id, false)).collect() };
+    let without_default = name
+        .as_str()
+        .split_once('.')
+        .filter(|(schema, _)| is_default_schema(&Name::new(schema)))
+        .map(|(_, rest)| Name::new(rest));
+    let answers = |dataset: &Dataset| {
+        [&dataset.name]
+            .into_iter()
+            .chain(&dataset.aliases)
+            .any(|known| known.ends_with(name) && !is_extension(dataset, name))
+            || without_default.as_ref() == Some(&dataset.name)
+    };
+    graph
+        .dataset_ids()
+        .filter(|id| answers(graph.dataset(*id)))
+        .map(|id| (id, graph.dataset(id).name == *name))
+        .collect()
+}
+
+/// `csv` does not name `orders.csv`.
+fn is_extension(dataset: &Dataset, name: &Name) -> bool {
+    dataset.kind == crate::graph::DatasetKind::File
+        && name.as_str().len() < dataset.short_name().len()
+}
+
+/// Nothing names the column, but a `*` or a nested type could carry it.
+fn may_exist(graph: &Graph, id: DatasetId, name: &Name) -> bool {
+    let dataset = graph.dataset(id);
+    match dataset.column(&name.root()) {
+        Some(parent) => parent.data_type.as_ref().is_some_and(|data_type| {
+            NESTED_TYPES.iter().any(|nested| data_type.to_uppercase().contains(nested))
+        }),
+        None => {
+            let has_star_hop = || {
+                graph
+                    .hops
+                    .iter()
+                    .flat_map(|hop| hop.ends())
+                    .any(|end| end.dataset == id && end.is_star())
+            };
+            dataset.is_open && !name.as_str().is_empty() && has_star_hop()
+        }
+    }
+}
+
+/// A spelling that `find` reads as `end` and nothing else.
+pub fn spelling(graph: &Graph, end: &End) -> String {
+    let dataset = &graph.dataset(end.dataset).name;
+    match &end.column {
+        None => format!("dataset:{dataset}"),
+        Some(_) if find(graph, &graph.label(end)) == [end.clone()] => graph.label(end),
+        Some(column) => format!("{dataset}::{column}"),
+    }
+}
+
+pub struct NotFound {
+    pub nearest: Vec<String>,
+    pub mentions: Vec<Place>,
+}
+
+pub fn not_found(scan: &Scan, text: &str) -> NotFound {
+    let graph = &scan.graph;
+    let reading = readings(text).remove(0);
+    let wanted = reading.column.as_ref().or(reading.dataset.as_ref()).map_or("", Name::key);
+    let table = reading
+        .dataset
+        .as_ref()
+        .filter(|_| reading.column.is_some())
+        .and_then(|name| name.key().rsplit('.').next());
+    let mut scored: Vec<(f64, End)> = Vec::new();
+    for id in graph.dataset_ids() {
+        let dataset = graph.dataset(id);
+        let short_name = dataset.short_name().to_lowercase();
+        let table_score = table.map_or(0.0, |table| similarity(table, &short_name));
+        scored.push((similarity(wanted, &short_name), End::whole(id)));
+        for column in &dataset.columns {
+            let score = similarity(wanted, column.name.key());
+            scored.push((
+                if score < LEAST_SIMILARITY { 0.0 } else { score + table_score },
+                End::column(id, column.name.clone()),
+            ));
+        }
+    }
+    scored.retain(|(score, _)| *score >= LEAST_SIMILARITY);
+    scored.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+    let files =
+        scan.sources.files.iter().filter(|file| file.kind != FileKind::Inert && !file.is_test);
+    let phrase = Phrase::new(None, wanted);
+    NotFound {
+        nearest: scored.iter().take(NEAREST_NAMES).map(|(_, end)| spelling(graph, end)).collect(),
+        mentions: search::search(files, &[phrase]).into_iter().map(|(_, place)| place).collect(),
+    }
+}
+
+fn similarity(typed: &str, known: &str) -> f64 {
+    let edit =
+        strsim::normalized_damerau_levenshtein(&typed.replace('_', ""), &known.replace('_', ""));
+    let is_part =
+        typed.len() >= 3 && known.contains(typed) || known.len() >= 4 && typed.contains(known);
+    if is_part { edit.max(LEAST_SIMILARITY) + edit / 100.0 } else { edit }
+}

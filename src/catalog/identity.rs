@@ -1,0 +1,238 @@
+//! Decides which spellings of a name are one dataset.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::graph::DatasetId;
+use crate::name::Name;
+
+const DEFAULT_SCHEMAS: &[&str] = &["public", "dbo", "main", "default"];
+
+/// One place where code names a dataset.
+pub struct Sighting<'a> {
+    pub parts: &'a [Name],
+    pub is_file: bool,
+    /// Where a bare name is looked up, in order.
+    pub search_path: &'a [Name],
+    /// A lasting definition, outside test code.
+    pub is_definition: bool,
+    pub is_written: bool,
+    pub storage: Option<&'a Name>,
+    pub file: &'a str,
+    /// Tells the jobs of one file apart.
+    pub job: usize,
+    /// The folder of the service whose migrations define it here.
+    pub owner: &'a str,
+}
+
+pub struct Identity {
+    pub name: Name,
+    pub aliases: Vec<Name>,
+    pub is_file: bool,
+    /// The datasets that this name may mean, when nothing says which.
+    pub could_be: Vec<Name>,
+}
+
+pub fn is_default_schema(name: &Name) -> bool {
+    DEFAULT_SCHEMAS.contains(&name.key())
+}
+
+/// The datasets, and the one that each sighting names.
+pub fn identify(
+    sightings: &[Sighting],
+    aliases: &[(Name, Name)],
+) -> (Vec<Identity>, Vec<DatasetId>) {
+    let mut namesakes: BTreeMap<Name, Vec<Spelling>> = BTreeMap::new();
+    for (index, sighting) in sightings.iter().enumerate().filter(|(_, sighting)| !sighting.is_file)
+    {
+        let parts = aliased(sighting.parts, aliases);
+        if let Some(last) = parts.last() {
+            namesakes.entry(last.clone()).or_default().push(Spelling { index, sighting, parts });
+        }
+    }
+    let mut names = vec![None; sightings.len()];
+    let mut could_be = HashMap::new();
+    for spellings in namesakes.values_mut() {
+        apply_search_paths(spellings);
+        let family = Family::of(spellings);
+        for spelling in spellings.iter() {
+            let (name, candidates) = family.name_of(spelling);
+            could_be.entry(name.clone()).or_insert(candidates);
+            names[spelling.index] = Some(name);
+        }
+    }
+    let mut stored_at = HashMap::new();
+    for (sighting, name) in sightings.iter().zip(&names) {
+        if let (Some(path), Some(name)) = (sighting.storage, name) {
+            stored_at.entry(path).or_insert(name);
+        }
+    }
+    let mut identities: Vec<Identity> = Vec::new();
+    let mut ids = HashMap::new();
+    let mut id_of = |(sighting, name): (&Sighting, &Option<Name>)| {
+        let table = name.as_ref().or_else(|| stored_at.get(&sighting.parts[0]).copied());
+        let name = table.unwrap_or(&sighting.parts[0]);
+        *ids.entry(name.clone()).or_insert_with(|| {
+            let aliases = aliases
+                .iter()
+                .filter(|(_, meant)| name.ends_with(meant))
+                .map(|(alias, _)| alias.clone())
+                .collect();
+            let could_be = could_be.remove(name).unwrap_or_default();
+            identities.push(Identity {
+                name: name.clone(),
+                aliases,
+                is_file: table.is_none(),
+                could_be,
+            });
+            DatasetId(identities.len() - 1)
+        })
+    };
+    let ids = sightings.iter().zip(&names).map(&mut id_of).collect();
+    (identities, ids)
+}
+
+struct Spelling<'s> {
+    index: usize,
+    sighting: &'s Sighting<'s>,
+    parts: Vec<Name>,
+}
+
+fn aliased(parts: &[Name], aliases: &[(Name, Name)]) -> Vec<Name> {
+    let meant = aliases.iter().find(|(alias, _)| Name::dotted(parts) == *alias);
+    meant.map_or_else(
+        || parts.to_vec(),
+        |(_, meant)| meant.as_str().split('.').map(Name::new).collect(),
+    )
+}
+
+/// A bare name takes the first schema of its path that defines it, or else that is known to hold it.
+fn apply_search_paths(spellings: &mut [Spelling]) {
+    let schema_of = |spelling: &Spelling| spelling.parts.iter().rev().nth(1).cloned();
+    let known: BTreeSet<Name> = spellings.iter().filter_map(schema_of).collect();
+    let defined: BTreeSet<Name> = spellings
+        .iter()
+        .filter(|spelling| spelling.sighting.is_definition)
+        .filter_map(schema_of)
+        .collect();
+    for spelling in spellings.iter_mut().filter(|spelling| spelling.parts.len() == 1) {
+        let mut path = spelling.sighting.search_path.iter();
+        if let Some(schema) = path
+            .clone()
+            .find(|schema| defined.contains(schema))
+            .or_else(|| path.find(|schema| known.contains(schema)))
+        {
+            spelling.parts.insert(0, schema.clone());
+        }
+    }
+}
+
+/// All the spellings that end in one name.
+struct Family<'s> {
+    /// The fullest spelling that each joins, or all that it could.
+    meanings: BTreeMap<&'s [Name], Vec<&'s [Name]>>,
+    /// The definitions under each fullest spelling.
+    definitions: BTreeMap<&'s [Name], Vec<&'s Spelling<'s>>>,
+}
+
+impl<'s> Family<'s> {
+    fn of(spellings: &'s [Spelling<'s>]) -> Self {
+        let mut uses: BTreeMap<&[Name], Vec<&Spelling>> = BTreeMap::new();
+        let definitions_first = spellings
+            .iter()
+            .filter(|spelling| spelling.sighting.is_definition)
+            .chain(spellings.iter().filter(|spelling| !spelling.sighting.is_definition));
+        for spelling in definitions_first {
+            uses.entry(&spelling.parts).or_default().push(spelling);
+        }
+        let mut longest_first: Vec<&[Name]> = uses.keys().copied().collect();
+        longest_first.sort_by_key(|parts| std::cmp::Reverse(parts.len()));
+        let mut family = Self { meanings: BTreeMap::new(), definitions: BTreeMap::new() };
+        let mut fullest: Vec<&[Name]> = Vec::new();
+        for parts in longest_first {
+            let definitions: Vec<&Spelling> = uses[parts]
+                .iter()
+                .copied()
+                .filter(|spelling| spelling.sighting.is_definition)
+                .collect();
+            let mut candidates: Vec<&[Name]> = fullest
+                .iter()
+                .copied()
+                .filter(|longer| longer.len() > parts.len() && longer.ends_with(parts))
+                .collect();
+            let is_implied =
+                |longer: &&[Name]| parts.len() == 1 && is_default_schema(&longer[longer.len() - 2]);
+            let is_defined = |longer: &&[Name]| family.definitions.contains_key(longer);
+            // `orders` and `archive.orders` are two tables if each is defined, or one is filled from the other.
+            candidates.retain(|longer| {
+                let are_both_defined =
+                    parts.len() == 1 && !definitions.is_empty() && is_defined(longer);
+                is_implied(longer)
+                    || !are_both_defined && !feed_each_other(&uses[parts], &uses[longer])
+            });
+            for preferred in [&is_implied as &dyn Fn(&&[Name]) -> bool, &is_defined] {
+                if candidates.iter().any(preferred) {
+                    candidates.retain(preferred);
+                }
+            }
+            if candidates.is_empty() || candidates.len() > 1 && !definitions.is_empty() {
+                fullest.push(parts);
+                candidates = vec![parts];
+            }
+            if !definitions.is_empty() {
+                family.definitions.entry(candidates[0]).or_default().extend(definitions);
+            }
+            family.meanings.insert(parts, candidates);
+        }
+        family
+    }
+
+    /// The dataset's name, and what it could be if that is in doubt.
+    fn name_of(&self, spelling: &Spelling) -> (Name, Vec<Name>) {
+        let file = spelling.sighting.file;
+        let candidates = &self.meanings[&spelling.parts[..]];
+        let definitions =
+            |parts: &[Name]| self.definitions.get(parts).map_or(&[][..], Vec::as_slice);
+        let mut in_this_file = candidates.iter().filter(|parts| {
+            candidates.len() == 1
+                || definitions(parts).iter().any(|other| other.sighting.file == file)
+        });
+        let (Some(parts), None) = (in_this_file.next(), in_this_file.next()) else {
+            return (
+                Name::dotted(&spelling.parts),
+                candidates.iter().map(|parts| Name::dotted(parts)).collect(),
+            );
+        };
+        let name = Name::dotted(parts);
+        let owners: BTreeSet<&str> = definitions(parts)
+            .iter()
+            .map(|other| other.sighting.owner)
+            .filter(|owner| !owner.is_empty())
+            .collect();
+        if owners.len() < 2 {
+            return (name, Vec::new());
+        }
+        // Services that each create a table of this name have a database each.
+        let owned = |owner: &&str| {
+            let service = owner.rsplit('/').next().unwrap_or(owner);
+            let is_unique =
+                owners.iter().filter(|other| other.rsplit('/').next() == Some(service)).count()
+                    == 1;
+            Name::new(&format!("{}/{name}", if is_unique { service } else { owner }))
+        };
+        match owners
+            .iter()
+            .rfind(|owner| file.strip_prefix(**owner).is_some_and(|rest| rest.starts_with('/')))
+        {
+            Some(owner) => (owned(owner), Vec::new()),
+            None => (name.clone(), owners.iter().map(owned).collect()),
+        }
+    }
+}
+
+fn feed_each_other(ones: &[&Spelling], others: &[&Spelling]) -> bool {
+    let key = |spelling: &Spelling<'_>, is_written| {
+        (spelling.sighting.file.to_owned(), spelling.sighting.job, is_written)
+    };
+    let jobs: BTreeSet<_> = ones.iter().map(|one| key(one, one.sighting.is_written)).collect();
+    others.iter().any(|other| jobs.contains(&key(other, !other.sighting.is_written)))
+}

@@ -1,0 +1,111 @@
+//! Which datasets exist, and what is known of their columns.
+
+mod assemble;
+mod identity;
+mod paths;
+mod schema;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use identity::{Identity, Sighting, identify, is_default_schema};
+pub use paths::file_name;
+pub use schema::{Alteration, Schema, SchemaChange, SchemaColumn};
+
+use crate::graph::{DatasetId, DatasetKind};
+use crate::name::Name;
+
+/// Something that defines or alters datasets: a script, or a history of migrations.
+pub struct Author {
+    pub path: Arc<str>,
+    pub is_test: bool,
+    pub is_migration: bool,
+}
+
+/// What one author leaves behind.
+#[derive(Default)]
+pub struct Contribution {
+    pub definitions: BTreeMap<DatasetId, Rc<Schema>>,
+    /// Changes to datasets that others define.
+    pub alterations: BTreeMap<DatasetId, Vec<Alteration>>,
+}
+
+pub struct Catalog {
+    identities: Vec<Identity>,
+    authors: Vec<Author>,
+    /// For each dataset, by author.
+    definitions: Vec<BTreeMap<usize, Rc<Schema>>>,
+    alterations: Vec<BTreeMap<usize, Vec<Alteration>>>,
+    /// The columns and nested fields that code names in each dataset.
+    pub named: Vec<BTreeSet<Name>>,
+}
+
+impl Catalog {
+    pub fn new(identities: Vec<Identity>, authors: Vec<Author>) -> Self {
+        let count = identities.len();
+        Self {
+            identities,
+            authors,
+            definitions: vec![BTreeMap::new(); count],
+            alterations: vec![BTreeMap::new(); count],
+            named: vec![BTreeSet::new(); count],
+        }
+    }
+
+    pub fn identity(&self, dataset: DatasetId) -> &Identity {
+        &self.identities[dataset.0]
+    }
+
+    pub fn publish(&mut self, author: usize, contribution: Contribution) {
+        for (dataset, schema) in contribution.definitions {
+            self.definitions[dataset.0].insert(author, schema);
+        }
+        if !self.authors[author].is_test {
+            for (dataset, alterations) in contribution.alterations {
+                self.alterations[dataset.0].insert(author, alterations);
+            }
+        }
+    }
+
+    /// The schema as `reader` finds it before it runs, or with no reader as it ends up.
+    ///
+    /// Of several definitions, live ones outside tests come first, then migrations, then the nearest.
+    pub fn schema(&self, dataset: DatasetId, reader: Option<usize>) -> Rc<Schema> {
+        let nearness = |author: &Author| {
+            let reader = reader.map_or("", |reader| &self.authors[reader].path);
+            reader
+                .split('/')
+                .zip(author.path.split('/'))
+                .take_while(|(mine, theirs)| mine == theirs)
+                .count()
+        };
+        let others =
+            self.definitions[dataset.0].iter().filter(|(author, _)| Some(**author) != reader);
+        let best = others.min_by_key(|(author, schema)| {
+            let author = &self.authors[**author];
+            (
+                author.is_test,
+                schema.is_dropped,
+                schema.is_open,
+                !author.is_migration,
+                std::cmp::Reverse(nearness(author)),
+            )
+        });
+        let kind =
+            if self.identity(dataset).is_file { DatasetKind::File } else { DatasetKind::Table };
+        let mut schema =
+            best.map_or_else(|| Rc::new(Schema::open(kind)), |(_, schema)| schema.clone());
+        for (_, alterations) in
+            self.alterations[dataset.0].iter().filter(|(author, _)| Some(**author) != reader)
+        {
+            alterations.iter().for_each(|alteration| Rc::make_mut(&mut schema).apply(alteration));
+        }
+        schema
+    }
+
+    /// Whether some code shows that the dataset has this column or field.
+    pub fn is_named(&self, dataset: DatasetId, column: &Name) -> bool {
+        self.named[dataset.0].contains(column)
+    }
+}

@@ -1,0 +1,148 @@
+//! The flags, and their help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+
+use super::Failure;
+use crate::graph::Confidence;
+use crate::sql::Dialect;
+
+const EXAMPLES: &str = "\
+Examples:
+  lineage orders.total_amount               a report, and lineage-total_amount.svg
+  lineage total_amount in shop.orders       the same column
+  lineage orders                            a whole table, at the level of datasets
+  lineage orders.id --upstream all          no hop limit upstream
+  lineage orders.id --format json           for a program to read
+  lineage -C ../warehouse list 'dim_*'      what there is to trace
+  lineage scan                              what could not be read
+
+Exit status: 0 success, 1 target not found, 2 wrong usage or an I/O error, 3 target ambiguous.";
+
+/// Where does this column come from, and what depends on it? Answered from source code alone.
+#[derive(Parser)]
+#[command(name = "lineage", version, after_help = EXAMPLES, disable_help_subcommand = true)]
+#[command(override_usage = "lineage [OPTIONS] TARGET\n       lineage [OPTIONS] COMMAND")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub trace: TraceOptions,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Trace a column that is named like a command
+    Trace(TraceOptions),
+    /// List datasets and their columns
+    List {
+        /// Part of a name, or a pattern with * and ?
+        pattern: Option<String>,
+    },
+    /// Say what was understood in this repository, and what was not
+    Scan,
+    /// Print the whole graph
+    Export,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct Common {
+    /// The folder to scan [default: the nearest with a lineage.toml, else the git work tree, else this one]
+    #[arg(short = 'C', value_name = "DIR", global = true, value_hint = ValueHint::DirPath)]
+    pub folder: Option<PathBuf>,
+    /// A trace: report, json, markdown, ascii, tree, mermaid or dot. export: json, mermaid or dot. Others: text or json
+    #[arg(long, value_name = "F", global = true, hide_possible_values = true)]
+    pub format: Option<Format>,
+    /// Leave out weaker hops, and say how many
+    #[arg(long, value_name = "LEVEL", global = true)]
+    pub min_confidence: Option<Confidence>,
+    /// Read all SQL in this dialect, instead of working it out
+    #[arg(long, value_name = "NAME", global = true)]
+    pub dialect: Option<Dialect>,
+    /// Shorten and fold nothing
+    #[arg(long, global = true)]
+    pub full: bool,
+    /// Neither read nor write a cache
+    #[arg(long, global = true, hide = true)]
+    pub no_cache: bool,
+}
+
+impl Common {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The format asked for, if the command has it; else the first that it has.
+    pub fn format_among(&self, command: &str, formats: &[Format]) -> Result<Format, Failure> {
+        let asked = self.format.unwrap_or(formats[0]);
+        if formats.contains(&asked) {
+            return Ok(asked);
+        }
+        let names: Vec<String> = formats.iter().map(|format| format.name()).collect();
+        Err(format!("{command} has no format `{}`; use one of {}", asked.name(), names.join(", ")))
+    }
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct TraceOptions {
+    /// column, table.column, schema.table.column, column in table, dataset::column, or a dataset
+    #[arg(value_name = "TARGET")]
+    pub target: Vec<String>,
+    /// How many hops to follow upstream: a number or `all` [default: 5]
+    #[arg(long, value_name = "N", value_parser = hop_limit)]
+    pub upstream: Option<usize>,
+    /// How many hops to follow downstream: a number or `all` [default: 3]
+    #[arg(long, value_name = "N", value_parser = hop_limit)]
+    pub downstream: Option<usize>,
+    /// Where the diagram goes [default: lineage-<column>.svg, with report and markdown]
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::FilePath, overrides_with = "no_svg")]
+    pub svg: Option<PathBuf>,
+    /// Write no diagram
+    #[arg(long, overrides_with = "svg")]
+    pub no_svg: bool,
+}
+
+impl TraceOptions {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Options may stand on either side of the word `trace`.
+    pub fn or(self, earlier: Self) -> Self {
+        Self {
+            target: self.target,
+            upstream: self.upstream.or(earlier.upstream),
+            downstream: self.downstream.or(earlier.downstream),
+            no_svg: self.no_svg || earlier.no_svg && self.svg.is_none(),
+            svg: self.svg.or(earlier.svg),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Report,
+    Text,
+    Json,
+    Markdown,
+    Ascii,
+    Tree,
+    Mermaid,
+    Dot,
+}
+
+impl Format {
+    fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+}
+
+fn hop_limit(text: &str) -> Result<usize, String> {
+    if text.eq_ignore_ascii_case("all") {
+        return Ok(usize::MAX);
+    }
+    text.parse().map_err(|_| "give a number of hops, or `all`".to_owned())
+}

@@ -1,0 +1,118 @@
+//! The folder that a command scans, and its configuration.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::arguments::Common;
+use super::{Failure, Status, output, progress};
+use crate::config::{self, Config};
+use crate::graph::DiagnosticKind;
+use crate::render::Context;
+use crate::scan::{Scan, scan};
+use crate::source;
+use crate::wording::counted;
+
+pub struct Workspace<'a> {
+    pub scan: Scan,
+    /// The root as seen from the current folder: empty, or ending in `/`.
+    prefix: String,
+    common: &'a Common,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn open(common: &'a Common) -> Result<Self, Failure> {
+        let current = Path::new(".")
+            .canonicalize()
+            .map_err(|error| format!("cannot find the current folder: {error}"))?;
+        let root = root(common.folder.as_deref(), &current)?;
+        let relative = pathdiff::diff_paths(&root, &current).unwrap_or_else(|| root.clone());
+        let prefix: String =
+            relative.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
+        let mut config = read_config(&root)
+            .map_err(|problem| format!("{prefix}{}: {problem}", config::FILE_NAME))?;
+        config.dialect = common.dialect;
+        for key in &config.unused_keys {
+            output::warning(&format!(
+                "{prefix}{}: this version does not act on `{key}`",
+                config::FILE_NAME
+            ));
+        }
+        let scan = scan(&root, &config, &progress::Bar::new());
+        for diagnostic in
+            scan.graph.diagnostics.iter().filter(|entry| {
+                matches!(entry.kind, DiagnosticKind::Io | DiagnosticKind::UnreadFile)
+            })
+        {
+            let say =
+                if diagnostic.kind == DiagnosticKind::Io { output::error } else { output::warning };
+            say(&format!("{prefix}{} {}", diagnostic.place.file, diagnostic.message));
+        }
+        if scan.tally.scripts.is_empty() {
+            let outside_tests =
+                if scan.tally.test_scripts.is_empty() { "" } else { " outside tests" };
+            output::warning(&format!(
+                "found no SQL files (.sql, .ddl, .hql){outside_tests} to read in {}",
+                root.display()
+            ));
+        }
+        Ok(Self { scan, prefix, common })
+    }
+
+    /// Applies `--min-confidence` to the whole graph.
+    pub fn leave_out_weak_hops(&mut self) {
+        let Some(least) = self.common.min_confidence else { return };
+        let left_out = self.scan.graph.hops.extract_if(.., |hop| hop.confidence < least).count();
+        output::note(&format!("left out {} below {least} confidence", counted(left_out, "hop")));
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        let mut command = vec!["lineage".to_owned()];
+        if let Some(folder) = &self.common.folder {
+            command.extend(["-C".to_owned(), folder.to_string_lossy().into_owned()]);
+        }
+        if let Some(dialect) = self.common.dialect {
+            command.extend(["--dialect".to_owned(), dialect.to_string()]);
+        }
+        Context {
+            graph: &self.scan.graph,
+            root: self.prefix.clone(),
+            command,
+            is_full: self.common.full,
+        }
+    }
+
+    /// As with `rg`, a file that could not be opened spoils the status and not the results.
+    pub fn status(&self, otherwise: Status) -> Status {
+        if self.scan.had_io_error() { Status::Failed } else { otherwise }
+    }
+}
+
+fn root(given: Option<&Path>, current: &Path) -> Result<PathBuf, Failure> {
+    let Some(given) = given else {
+        let holding = |name: &str| current.ancestors().find(|folder| folder.join(name).exists());
+        return Ok(holding(config::FILE_NAME)
+            .or_else(|| holding(".git"))
+            .unwrap_or(current)
+            .to_owned());
+    };
+    let failure = |problem: String| format!("cannot scan {}: {problem}", given.display());
+    match given.canonicalize() {
+        Ok(root) if root.is_dir() => Ok(root),
+        Ok(_) => Err(failure("it is not a folder".to_owned())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(failure("there is no such folder".to_owned()))
+        }
+        Err(error) => Err(failure(error.to_string())),
+    }
+}
+
+fn read_config(root: &Path) -> Result<Config, String> {
+    let path = match root.join(config::FILE_NAME).canonicalize() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Config::default()),
+        path => path.map_err(|error| error.to_string())?,
+    };
+    if !path.starts_with(root) || !path.is_file() {
+        return Err("it must be a regular file within the scanned folder".to_owned());
+    }
+    Config::parse(&source::decode(&fs::read(path).map_err(|error| error.to_string())?))
+}

@@ -1,0 +1,94 @@
+//! Datasets and their columns.
+
+use super::spelled;
+use crate::name::Name;
+use crate::source::Place;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct DatasetId(pub usize);
+
+spelled! {
+    pub enum DatasetKind {
+        Table = "table",
+        View = "view",
+        File = "file",
+    }
+}
+
+impl DatasetKind {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Table => "Table",
+            Self::View => "View",
+            Self::File => "File",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Dataset {
+    pub name: Name,
+    pub kind: DatasetKind,
+    pub aliases: Vec<Name>,
+    pub columns: Vec<Column>,
+    /// It may have columns beyond those listed.
+    pub is_open: bool,
+    pub defined: Option<Place>,
+    /// The path of the files that hold an external table.
+    pub storage: Option<Name>,
+    /// A migration dropped it, and a hop still cites it.
+    pub is_dropped: bool,
+}
+
+impl Dataset {
+    pub fn column(&self, name: &Name) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == *name)
+    }
+
+    /// The name without its qualifiers or folders, as code would spell it.
+    pub fn short_name(&self) -> &str {
+        let name = self.name.as_str();
+        let name = name.rsplit('/').next().unwrap_or(name);
+        match self.kind {
+            DatasetKind::File => name,
+            _ => name.rsplit('.').next().unwrap_or(name),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Column {
+    pub name: Name,
+    pub state: ColumnState,
+    pub data_type: Option<String>,
+    /// What fills the column when a write leaves it out: `DEFAULT now()`, `AUTO_INCREMENT`.
+    pub default: Option<String>,
+    pub defined: Option<Place>,
+    pub history: Vec<Event>,
+}
+
+impl Column {
+    pub fn new(name: Name, state: ColumnState) -> Self {
+        Self { name, state, data_type: None, default: None, defined: None, history: Vec::new() }
+    }
+}
+
+spelled! {
+    pub enum ColumnState {
+        Defined = "defined",
+        /// Code names it, in a dataset whose columns are not all known.
+        Inferred = "inferred",
+        /// Code names it, but the dataset's definition lacks it.
+        Missing = "missing",
+        Dropped = "dropped",
+    }
+}
+
+/// What a migration did to a column.
+#[derive(Clone, PartialEq)]
+pub struct Event {
+    /// `added`, `renamed from amt`, `retyped from INT`.
+    pub change: String,
+    pub place: Place,
+    pub date: Option<String>,
+}

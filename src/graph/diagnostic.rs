@@ -1,0 +1,55 @@
+//! What a scan could not read or follow.
+
+use super::spelled;
+use crate::source::Place;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Diagnostic {
+    pub place: Place,
+    pub kind: DiagnosticKind,
+    pub message: String,
+    /// The names in the statement, by which a trace finds the gaps that may concern it.
+    pub words: Words,
+}
+
+spelled! {
+    pub enum DiagnosticKind {
+        /// The system would not give the file or folder.
+        Io = "io-error",
+        /// The file is binary, or past a limit.
+        UnreadFile = "unread-file",
+        Unparsed = "unparsed",
+        Routine = "routine",
+        Template = "template",
+        DynamicSql = "dynamic-sql",
+        /// The statement was read, and some of it could not be followed.
+        Unresolved = "unresolved",
+        /// The hop is kept, though the column is not in its dataset's definition.
+        UnknownColumn = "unknown-column",
+    }
+}
+
+/// A set of words in lower case.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Words(Vec<Box<str>>);
+
+impl Words {
+    pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let words: std::collections::BTreeSet<Box<str>> =
+            (texts.into_iter().flat_map(split)).map(|word| word.to_lowercase().into()).collect();
+        Self(words.into_iter().collect())
+    }
+
+    /// Whether every word of `name` is here.
+    pub fn holds(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        let mut words = split(&name).peekable();
+        words.peek().is_some()
+            && words.all(|word| self.0.binary_search_by(|known| (**known).cmp(word)).is_ok())
+    }
+}
+
+fn split(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .filter(|word| !word.is_empty())
+}

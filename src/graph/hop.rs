@@ -1,0 +1,139 @@
+//! One step from a stored column, through a job, to the next stored column.
+
+use std::sync::Arc;
+
+use super::{DatasetId, spelled};
+use crate::name::Name;
+use crate::source::Place;
+
+/// The expression of a hop whose transformation cannot be cited.
+pub const UNKNOWN: &str = "unknown";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct End {
+    pub dataset: DatasetId,
+    pub column: Option<Name>,
+}
+
+impl End {
+    pub fn column(dataset: DatasetId, column: Name) -> Self {
+        Self { dataset, column: Some(column) }
+    }
+
+    pub fn whole(dataset: DatasetId) -> Self {
+        Self { dataset, column: None }
+    }
+
+    pub fn is_star(&self) -> bool {
+        self.column.as_ref().is_some_and(Name::is_star)
+    }
+}
+
+#[derive(Clone)]
+pub struct Hop {
+    pub source: Option<End>,
+    pub target: Option<End>,
+    /// The columns that a `*` source leaves out.
+    pub except: Vec<Name>,
+    pub role: Role,
+    pub kind: TransformKind,
+    pub expression: Arc<str>,
+    pub confidence: Confidence,
+    pub job: Arc<Job>,
+    /// Where `expression` stands.
+    pub place: Place,
+    /// From the read to the write.
+    pub evidence: Vec<Evidence>,
+    pub concerns: Vec<ConcernKind>,
+}
+
+impl Hop {
+    pub fn ends_mut(&mut self) -> impl Iterator<Item = &mut End> {
+        self.source.iter_mut().chain(&mut self.target)
+    }
+
+    pub fn ends(&self) -> impl Iterator<Item = &End> {
+        self.source.iter().chain(&self.target)
+    }
+
+    pub fn weaken(&mut self, confidence: Confidence, concern: ConcernKind) {
+        self.confidence = self.confidence.min(confidence);
+        if let Err(position) = self.concerns.binary_search(&concern) {
+            self.concerns.insert(position, concern);
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Evidence {
+    pub place: Place,
+    /// Present where the value is changed here, not only read or passed on.
+    pub expression: Option<Arc<str>>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Job {
+    pub place: Place,
+    /// Tells apart statements that share a line.
+    pub ordinal: usize,
+    /// What the job does, in its language's words: `INSERT`, `CREATE VIEW`.
+    pub verb: &'static str,
+    pub technology: &'static str,
+    /// It runs once, in a migration.
+    pub is_one_off: bool,
+    /// It writes rows that are spelled out in the code.
+    pub is_literal: bool,
+}
+
+spelled! {
+    pub enum Role {
+        Direct = "direct",
+        Indirect = "indirect",
+    }
+}
+
+spelled! {
+    /// Of the first five, a later one says more about a value than an earlier one.
+    pub enum TransformKind {
+        Copy = "copy",
+        Calculation = "calculation",
+        Condition = "condition",
+        Window = "window",
+        Aggregation = "aggregation",
+        Filter = "filter",
+        Join = "join",
+        Group = "group",
+        Sort = "sort",
+        Unknown = "unknown",
+    }
+}
+
+impl TransformKind {
+    /// It decides which rows arrive, or their order, and has no target column.
+    pub fn shapes_rows(self) -> bool {
+        matches!(self, Self::Filter | Self::Join | Self::Group | Self::Sort)
+    }
+}
+
+spelled! {
+    #[derive(clap::ValueEnum)]
+    pub enum Confidence {
+        Low = "low",
+        Medium = "medium",
+        High = "high",
+    }
+}
+
+spelled! {
+    /// In the order of the report: gaps first.
+    pub enum ConcernKind {
+        Unparsed = "unparsed",
+        DynamicSql = "dynamic-sql",
+        Mentioned = "mentioned",
+        AmbiguousColumn = "ambiguous-column",
+        NameMatch = "name-match",
+        SelectStar = "select-star",
+        CommentedOut = "commented-out",
+        Untested = "untested",
+    }
+}

@@ -1,0 +1,92 @@
+//! The lineage graph: datasets, the hops between their columns, and what could not be followed.
+
+mod dataset;
+mod diagnostic;
+mod hop;
+mod secrets;
+
+pub use dataset::{Column, ColumnState, Dataset, DatasetId, DatasetKind, Event};
+pub use diagnostic::{Diagnostic, DiagnosticKind, Words};
+pub use hop::{ConcernKind, Confidence, End, Evidence, Hop, Job, Role, TransformKind, UNKNOWN};
+pub use secrets::{redact_expression, redact_location};
+
+use std::sync::Arc;
+
+use crate::source::{Place, Span};
+
+#[derive(Default)]
+pub struct Graph {
+    /// Sorted by name; a `DatasetId` is an index.
+    pub datasets: Vec<Dataset>,
+    pub hops: Vec<Hop>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub commented_out: Vec<CommentedCode>,
+    pub mentions: Vec<Mention>,
+}
+
+/// A comment that holds a statement.
+#[derive(Clone)]
+pub struct CommentedCode {
+    pub place: Place,
+    pub words: Words,
+}
+
+/// A place where a column is named, and the stored columns that the name stands for.
+#[derive(Clone)]
+pub struct Mention {
+    pub file: Arc<str>,
+    pub span: Span,
+    pub columns: Vec<End>,
+}
+
+impl Graph {
+    pub fn dataset(&self, id: DatasetId) -> &Dataset {
+        &self.datasets[id.0]
+    }
+
+    pub fn dataset_ids(&self) -> impl Iterator<Item = DatasetId> + use<> {
+        (0..self.datasets.len()).map(DatasetId)
+    }
+
+    /// `orders.total`
+    pub fn short_label(&self, end: &End) -> String {
+        let dataset = self.dataset(end.dataset).short_name();
+        end.column
+            .as_ref()
+            .map_or_else(|| dataset.to_owned(), |column| format!("{dataset}.{column}"))
+    }
+
+    /// `shop.orders.total`, or the dataset's name alone where there is no column.
+    pub fn label(&self, end: &End) -> String {
+        let dataset = self.dataset(end.dataset);
+        match &end.column {
+            None => dataset.name.to_string(),
+            Some(column) if dataset.kind == DatasetKind::File => {
+                format!("{}::{column}", dataset.name)
+            }
+            Some(column) => format!("{}.{column}", dataset.name),
+        }
+    }
+}
+
+/// Gives each variant of a field-less enum the word that outputs use for it.
+macro_rules! spelled {
+    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            pub fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.pad(self.word())
+            }
+        }
+    };
+}
+pub(crate) use spelled;

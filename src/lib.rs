@@ -1,0 +1,18 @@
+//! Column-level lineage from source code alone.
+//!
+//! The public interface is the `lineage` command; `docs/architecture.md` maps the modules.
+
+mod ask;
+mod catalog;
+mod cli;
+mod config;
+mod graph;
+mod name;
+mod relation;
+mod render;
+mod scan;
+mod source;
+mod sql;
+mod wording;
+
+pub use cli::run;

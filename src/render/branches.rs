@@ -1,0 +1,82 @@
+//! One side of a trace as a tree, for the formats that draw it in text.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Context;
+use super::entries::{grouped, precedence};
+use super::phrases::{self, NOT_KNOWN};
+use crate::ask::{Direction, Step, Trace};
+use crate::graph::End;
+
+pub struct Branch<'t> {
+    pub step: &'t Step,
+    /// Further hops between the same two ends.
+    pub parallel: usize,
+    /// For this branch and each one above it, whether it is the last of its siblings.
+    pub is_last: Vec<bool>,
+    /// Why the branch ends here, if it does.
+    pub ending: Option<&'static str>,
+}
+
+/// In depth-first order. A column is expanded once, where the trace first reached it.
+pub fn branches<'t>(context: &Context, trace: &'t Trace, direction: Direction) -> Vec<Branch<'t>> {
+    let mut steps: Vec<&Step> = trace.side(direction).iter().collect();
+    steps.sort_by_key(|step| precedence(step));
+    let mut children: HashMap<&End, Vec<Vec<&Step>>> = HashMap::new();
+    let mut first_reached: HashMap<&End, &End> = HashMap::new();
+    for links in grouped(steps, |step| (&step.near, phrases::far_end(context.graph, step))) {
+        if let Some(far) = links[0].far.as_ref().filter(|_| links[0].is_followed) {
+            first_reached.entry(far).or_insert(&links[0].near);
+        }
+        children.entry(&links[0].near).or_default().push(links);
+    }
+    let below = |end: &End, is_last: &[bool]| {
+        let links = children.get(end).map_or(&[][..], Vec::as_slice);
+        let entry = |(position, steps)| (steps, [is_last, &[position + 1 == links.len()]].concat());
+        links.iter().enumerate().map(entry).rev().collect::<Vec<(&Vec<&Step>, _)>>()
+    };
+    let (mut branches, mut expanded) = (Vec::new(), HashSet::from([&trace.target]));
+    let mut pending = below(&trace.target, &[]);
+    while let Some((steps, is_last)) = pending.pop() {
+        let step = steps[0];
+        let far = step.far.as_ref().filter(|_| step.is_followed);
+        let has_children = far.is_some_and(|far| {
+            children.contains_key(far) && first_reached[far] == &step.near && expanded.insert(far)
+        });
+        let ending = match far {
+            _ if step.is_column_unknown => Some(NOT_KNOWN),
+            _ if step.closes_cycle => Some("cycle"),
+            Some(far) if !has_children && children.contains_key(far) => Some("continued elsewhere"),
+            Some(far) => trace.stop_at(far, direction).map(|stop| stop.reason.word()),
+            None => None,
+        };
+        if let Some(far) = far.filter(|_| has_children) {
+            pending.extend(below(far, &is_last));
+        }
+        branches.push(Branch { step, parallel: steps.len() - 1, is_last, ending });
+    }
+    branches
+}
+
+impl Branch<'_> {
+    /// `[Table] shop.orders.total (dead-end)`
+    pub fn node(&self, context: &Context) -> String {
+        let ending = self.ending.map(|ending| format!(" ({ending})")).unwrap_or_default();
+        format!("{}{ending}", phrases::far_end(context.graph, self.step))
+    }
+
+    /// What the hop does, how surely if not high, and where.
+    pub fn hop(&self, context: &Context, width: usize) -> String {
+        let hop = &self.step.hop;
+        let mut parts = vec![crate::wording::shortened(
+            &phrases::transformation(self.step),
+            context.most(width),
+        )];
+        parts.extend(
+            (hop.confidence != crate::graph::Confidence::High).then(|| hop.confidence.to_string()),
+        );
+        parts.push(context.place(&hop.place));
+        parts.extend((self.parallel > 0).then(|| format!("+{} more", self.parallel)));
+        parts.join("  ")
+    }
+}

@@ -1,0 +1,138 @@
+//! Groups a trace's steps the way that a reader thinks of them: one entry for each thing a job does.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use super::phrases::is_unused_read;
+use crate::ask::{Direction, Step, Trace};
+use crate::graph::{End, Role};
+use crate::source::Place;
+use crate::wording::distinct;
+
+pub struct Entry<'t> {
+    /// The hops of one job, those that carry values first.
+    pub steps: Vec<&'t Step>,
+    /// Those of other jobs that do the very same.
+    pub repeats: Vec<&'t Step>,
+}
+
+impl<'t> Entry<'t> {
+    pub fn first(&self) -> &'t Step {
+        self.steps[0]
+    }
+
+    pub fn weakest(&self) -> &'t Step {
+        self.steps.iter().min_by_key(|step| step.hop.confidence).unwrap_or(&self.steps[0])
+    }
+
+    /// The steps that say most: the direct ones, if there are any.
+    pub fn leading(&self) -> impl Iterator<Item = &'t Step> {
+        self.steps.iter().copied().filter(|step| step.hop.role == self.first().hop.role)
+    }
+
+    /// One place for each job.
+    pub fn places(&self) -> Vec<Place> {
+        let first = self.first();
+        let repeated = self.repeats.iter().step_by(self.steps.len());
+        let merged = first
+            .hop
+            .evidence
+            .iter()
+            .filter(|_| first.near.column.is_none())
+            .map(|evidence| &evidence.place);
+        distinct(
+            [&first.hop.place]
+                .into_iter()
+                .chain(merged)
+                .chain(repeated.map(|step| &step.hop.place))
+                .cloned(),
+        )
+    }
+
+    pub fn far_ends(&self) -> Vec<&'t End> {
+        distinct(self.steps.iter().filter_map(|step| step.far.as_ref()))
+    }
+
+    pub fn near_ends(&self) -> Vec<&'t End> {
+        distinct(self.steps.iter().map(|step| &step.near))
+    }
+
+    /// The job only writes a column back to itself.
+    pub fn is_self_copy(&self) -> bool {
+        self.steps.iter().all(|step| {
+            step.far.as_ref() == Some(&step.near)
+                && step.hop.kind == crate::graph::TransformKind::Copy
+        })
+    }
+}
+
+/// Lower comes first within a depth: what carries the value, what recurs, then the rest.
+pub fn precedence(step: &Step) -> impl Ord + use<> {
+    let hop = &step.hop;
+    let is_own_value = step.far.as_ref() == Some(&step.near);
+    (
+        step.depth,
+        hop.job.is_literal,
+        hop.job.is_one_off,
+        is_unused_read(hop),
+        !step.is_followed,
+        is_own_value,
+        hop.role == Role::Indirect,
+    )
+}
+
+/// Nearest first.
+pub fn entries(trace: &Trace, direction: Direction) -> Vec<Entry<'_>> {
+    let mut steps: Vec<&Step> = trace.side(direction).iter().collect();
+    steps.sort_by_key(|step| precedence(step));
+    let by_job = grouped(steps, |step| {
+        // Upstream an entry explains one column; downstream, one reader.
+        let subject = match direction {
+            Direction::Upstream if step.near.column.is_some() => Some(step.near.clone()),
+            _ => step.far.as_ref().map(|far| End::whole(far.dataset)),
+        };
+        (
+            step.depth,
+            step.hop.job.clone(),
+            subject,
+            step.near.column.is_none().then_some(step.near.dataset),
+        )
+    });
+    let alike = grouped(by_job, |steps| {
+        let essence = |step: &&Step| {
+            let hop = &step.hop;
+            let expression = (hop.kind != crate::graph::TransformKind::Copy
+                || hop.source.is_none() && !hop.job.is_literal)
+                .then(|| hop.expression.clone());
+            (
+                step.depth,
+                step.near.clone(),
+                step.far.clone(),
+                hop.kind,
+                hop.role,
+                expression,
+                hop.confidence,
+                hop.job.is_one_off && !hop.job.is_literal,
+            )
+        };
+        steps.iter().map(essence).collect::<Vec<_>>()
+    });
+    let entry = |mut jobs: Vec<Vec<_>>| Entry { steps: jobs.remove(0), repeats: jobs.concat() };
+    alike.into_iter().map(entry).collect()
+}
+
+/// Groups in the order of their first members.
+pub fn grouped<T, K: Eq + Hash>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let (mut groups, mut positions) = (Vec::<Vec<T>>::new(), HashMap::new());
+    for item in items {
+        let position = *positions.entry(key(&item)).or_insert(groups.len());
+        if position == groups.len() {
+            groups.push(Vec::new());
+        }
+        groups[position].push(item);
+    }
+    groups
+}

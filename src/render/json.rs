@@ -1,0 +1,326 @@
+//! The JSON formats. They have types of their own, so that the graph's can change freely.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::ask::{NotFound, Step, Trace};
+use crate::graph::{Column, ColumnState, Dataset, Diagnostic, End, Graph, Hop};
+use crate::name::Name;
+use crate::scan::Scan;
+use crate::source::{PassedOver, Place};
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Versioned<T> {
+    format_version: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+fn document(content: impl Serialize) -> String {
+    let versioned = Versioned { format_version: FORMAT_VERSION, content };
+    serde_json::to_string_pretty(&versioned).expect("all keys are strings") + "\n"
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+fn spellings(names: &[Name]) -> Vec<&str> {
+    names.iter().map(Name::as_str).collect()
+}
+
+#[derive(Serialize)]
+struct PlaceJson<'a> {
+    file: &'a str,
+    line: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expression: Option<&'a str>,
+}
+
+impl<'a> From<&'a Place> for PlaceJson<'a> {
+    fn from(place: &'a Place) -> Self {
+        Self { file: &place.file, line: place.line, expression: None }
+    }
+}
+
+#[derive(Serialize)]
+struct EndJson<'a> {
+    dataset: &'a str,
+    column: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    except: Vec<&'a str>,
+}
+
+fn end<'a>(graph: &'a Graph, end: &'a End) -> EndJson<'a> {
+    EndJson {
+        dataset: graph.dataset(end.dataset).name.as_str(),
+        column: end.column.as_ref().map(Name::as_str),
+        except: Vec::new(),
+    }
+}
+
+#[derive(Serialize)]
+struct TransformJson<'a> {
+    kind: &'static str,
+    expression: &'a str,
+}
+
+#[derive(Serialize)]
+struct HopJson<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    depth: Option<usize>,
+    source: Option<EndJson<'a>>,
+    target: Option<EndJson<'a>>,
+    role: &'static str,
+    transform: TransformJson<'a>,
+    confidence: &'static str,
+    technology: &'static str,
+    job: &'a str,
+    evidence: Vec<PlaceJson<'a>>,
+    concerns: Vec<&'static str>,
+}
+
+fn hop<'a>(graph: &'a Graph, hop: &'a Hop) -> HopJson<'a> {
+    let evidence = hop
+        .evidence
+        .iter()
+        .map(|step| PlaceJson { expression: step.expression.as_deref(), ..(&step.place).into() });
+    HopJson {
+        depth: None,
+        source: hop
+            .source
+            .as_ref()
+            .map(|source| EndJson { except: spellings(&hop.except), ..end(graph, source) }),
+        target: hop.target.as_ref().map(|target| end(graph, target)),
+        role: hop.role.word(),
+        transform: TransformJson { kind: hop.kind.word(), expression: &hop.expression },
+        confidence: hop.confidence.word(),
+        technology: hop.job.technology,
+        job: hop
+            .target
+            .as_ref()
+            .map_or(&hop.job.place.file, |target| graph.dataset(target.dataset).name.as_str()),
+        evidence: evidence.collect(),
+        concerns: hop.concerns.iter().map(|concern| concern.word()).collect(),
+    }
+}
+
+#[derive(Serialize)]
+struct EventJson<'a> {
+    change: &'a str,
+    #[serde(flatten)]
+    place: PlaceJson<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    date: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct ColumnJson<'a> {
+    name: &'a str,
+    terms: [&'a str; 0],
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    data_type: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    defined: Option<PlaceJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    history: Vec<EventJson<'a>>,
+}
+
+fn column(column: &Column) -> ColumnJson<'_> {
+    let history = column.history.iter().map(|event| EventJson {
+        change: &event.change,
+        place: (&event.place).into(),
+        date: event.date.as_deref(),
+    });
+    ColumnJson {
+        name: column.name.as_str(),
+        terms: [],
+        data_type: column.data_type.as_deref(),
+        state: (column.state != ColumnState::Defined).then(|| column.state.word()),
+        defined: column.defined.as_ref().map(Into::into),
+        history: history.collect(),
+    }
+}
+
+#[derive(Serialize)]
+struct DatasetJson<'a> {
+    name: &'a str,
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    aliases: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    defined: Option<PlaceJson<'a>>,
+    #[serde(skip_serializing_if = "is_false")]
+    open: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    dropped: bool,
+    columns: Vec<ColumnJson<'a>>,
+}
+
+fn dataset<'a>(
+    dataset: &'a Dataset,
+    columns: impl IntoIterator<Item = &'a Column>,
+) -> DatasetJson<'a> {
+    DatasetJson {
+        name: dataset.name.as_str(),
+        kind: dataset.kind.word(),
+        aliases: spellings(&dataset.aliases),
+        defined: dataset.defined.as_ref().map(Into::into),
+        open: dataset.is_open,
+        dropped: dataset.is_dropped,
+        columns: columns.into_iter().map(column).collect(),
+    }
+}
+
+#[derive(Serialize)]
+struct DiagnosticJson<'a> {
+    #[serde(flatten)]
+    place: PlaceJson<'a>,
+    kind: &'static str,
+    message: &'a str,
+}
+
+fn diagnostics(diagnostics: &[Diagnostic]) -> Vec<DiagnosticJson<'_>> {
+    diagnostics
+        .iter()
+        .map(|entry| DiagnosticJson {
+            place: (&entry.place).into(),
+            kind: entry.kind.word(),
+            message: &entry.message,
+        })
+        .collect()
+}
+
+pub fn export(graph: &Graph) -> String {
+    #[derive(Serialize)]
+    struct Export<'a> {
+        datasets: Vec<DatasetJson<'a>>,
+        hops: Vec<HopJson<'a>>,
+        diagnostics: Vec<DiagnosticJson<'a>>,
+    }
+    document(Export {
+        datasets: graph.datasets.iter().map(|entry| dataset(entry, &entry.columns)).collect(),
+        hops: graph.hops.iter().map(|entry| hop(graph, entry)).collect(),
+        diagnostics: diagnostics(&graph.diagnostics),
+    })
+}
+
+pub fn trace<'a>(graph: &'a Graph, trace: &'a Trace) -> String {
+    #[derive(Serialize)]
+    struct StopJson<'a> {
+        at: EndJson<'a>,
+        direction: &'static str,
+        reason: &'static str,
+    }
+    #[derive(Serialize)]
+    struct ConcernJson<'a> {
+        kind: &'static str,
+        message: &'a str,
+        evidence: Vec<PlaceJson<'a>>,
+    }
+    #[derive(Serialize)]
+    struct TraceJson<'a> {
+        target: EndJson<'a>,
+        confidence: Option<&'static str>,
+        incomplete: bool,
+        left_out: usize,
+        upstream: Vec<HopJson<'a>>,
+        downstream: Vec<HopJson<'a>>,
+        stops: Vec<StopJson<'a>>,
+        concerns: Vec<ConcernJson<'a>>,
+    }
+    let steps = |steps: &'a [Step]| {
+        steps
+            .iter()
+            .map(|step| HopJson { depth: Some(step.depth), ..hop(graph, &step.hop) })
+            .collect()
+    };
+    let stops = trace.stops.iter().map(|stop| StopJson {
+        at: end(graph, &stop.at),
+        direction: stop.direction.word(),
+        reason: stop.reason.word(),
+    });
+    let concerns = trace.concerns.iter().map(|concern| ConcernJson {
+        kind: concern.kind.word(),
+        message: &concern.message,
+        evidence: concern.evidence.iter().map(Into::into).collect(),
+    });
+    document(TraceJson {
+        target: end(graph, &trace.target),
+        confidence: trace.confidence().map(|level| level.word()),
+        incomplete: trace.is_incomplete(),
+        left_out: trace.left_out,
+        upstream: steps(&trace.upstream),
+        downstream: steps(&trace.downstream),
+        stops: stops.collect(),
+        concerns: concerns.collect(),
+    })
+}
+
+pub fn candidates(candidates: &[String]) -> String {
+    document(BTreeMap::from([("candidates", candidates)]))
+}
+
+pub fn not_found(missing: &NotFound) -> String {
+    #[derive(Serialize)]
+    struct NotFoundJson<'a> {
+        nearest: &'a [String],
+        mentions: Vec<PlaceJson<'a>>,
+    }
+    document(NotFoundJson {
+        nearest: &missing.nearest,
+        mentions: missing.mentions.iter().map(Into::into).collect(),
+    })
+}
+
+pub fn list(listed: &[(&Dataset, Vec<&Column>)]) -> String {
+    let datasets: Vec<_> =
+        listed.iter().map(|(entry, columns)| dataset(entry, columns.iter().copied())).collect();
+    document(BTreeMap::from([("datasets", datasets)]))
+}
+
+pub fn summary(scan: &Scan) -> String {
+    #[derive(Serialize)]
+    struct PassedOverJson<'a> {
+        path: &'a str,
+        reason: &'a str,
+    }
+    #[derive(Serialize)]
+    struct SummaryJson<'a> {
+        sql_files: BTreeMap<&'static str, usize>,
+        test_sql_files: usize,
+        searched_files: BTreeMap<String, usize>,
+        statements_read: usize,
+        statements_unread: usize,
+        datasets: usize,
+        hops: usize,
+        passed_over: Vec<PassedOverJson<'a>>,
+        diagnostics: Vec<DiagnosticJson<'a>>,
+    }
+    let passed_over = scan
+        .sources
+        .passed_over
+        .iter()
+        .map(|PassedOver { path, reason }| PassedOverJson { path, reason });
+    document(SummaryJson {
+        sql_files: scan
+            .tally
+            .scripts
+            .iter()
+            .map(|(dialect, count)| (dialect.word(), *count))
+            .collect(),
+        test_sql_files: scan.tally.test_scripts.len(),
+        searched_files: scan.searched_files(),
+        statements_read: scan.tally.statements_read,
+        statements_unread: scan.tally.statements_unread,
+        datasets: scan.graph.datasets.len(),
+        hops: scan.graph.hops.len(),
+        passed_over: passed_over.collect(),
+        diagnostics: diagnostics(&scan.graph.diagnostics),
+    })
+}

@@ -1,0 +1,49 @@
+//! Every output format. Names and expressions stay text in each of them.
+
+pub mod ascii;
+mod branches;
+mod entries;
+pub mod flowchart;
+pub mod json;
+pub mod list;
+pub mod markdown;
+mod next;
+mod phrases;
+pub mod report;
+pub mod summary;
+pub mod svg;
+mod text;
+pub mod tree;
+
+pub use text::{Lines, printable};
+
+use crate::graph::Graph;
+use crate::source::Place;
+
+/// What text outputs need to know about the command that asked for them.
+pub struct Context<'a> {
+    pub graph: &'a Graph,
+    /// The root as seen from the current folder: empty, or ending in `/`.
+    pub root: String,
+    /// The words that begin a follow-up command, such as `lineage -C shop`.
+    pub command: Vec<String>,
+    /// Nothing is shortened or folded.
+    pub is_full: bool,
+}
+
+impl Context<'_> {
+    /// `file:line`, relative to the current folder.
+    pub fn place(&self, place: &Place) -> String {
+        format!("{}{}:{}", self.root, place.file, place.line)
+    }
+
+    /// `most`, unless everything was asked for.
+    fn most(&self, most: usize) -> usize {
+        if self.is_full { usize::MAX } else { most }
+    }
+
+    fn places(&self, places: &[Place], most: usize) -> String {
+        let places: Vec<String> = places.iter().map(|place| self.place(place)).collect();
+        crate::wording::listed(&places, self.most(most))
+    }
+}

@@ -1,0 +1,90 @@
+//! What to do after a trace: commands that run as printed.
+
+use super::Context;
+use crate::ask::{Direction, StopReason, Trace, spelling};
+use crate::graph::{Confidence, End};
+
+/// Each command, and what it is for.
+pub fn commands(context: &Context, trace: &Trace, is_folded: bool) -> Vec<(String, &'static str)> {
+    let command = |words: &[&str]| {
+        let words = context.command.iter().map(String::as_str).chain(words.iter().copied());
+        words.map(shell_word).collect::<Vec<_>>().join(" ")
+    };
+    let tracing = |end: &End, options: &[&str]| {
+        command(&[&[spelling(context.graph, end).as_str()], options].concat())
+    };
+    let onward = || {
+        trace.steps().filter(|step| {
+            step.is_followed
+                && step.far.as_ref().is_some_and(|far| *far != trace.target && !far.is_star())
+        })
+    };
+    let mut commands = Vec::new();
+
+    let weak = onward()
+        .filter(|step| step.hop.confidence != Confidence::High)
+        .min_by_key(|step| step.hop.confidence);
+    if let Some((step, far)) = weak.and_then(|step| Some((step, step.far.as_ref()?))) {
+        let why = if step.hop.confidence == Confidence::Low {
+            "go deeper on the low hop"
+        } else {
+            "go deeper on the medium hop"
+        };
+        commands.push((tracing(far, &[]), why));
+    }
+    let is_cut = |direction| {
+        trace.stops.iter().any(|stop| {
+            stop.direction == direction && stop.reason == StopReason::Limit && !stop.is_too_weak
+        })
+    };
+    let lifts = [(Direction::Upstream, "--upstream"), (Direction::Downstream, "--downstream")];
+    let options: Vec<&str> = lifts
+        .into_iter()
+        .filter(|(direction, _)| is_cut(*direction))
+        .flat_map(|(_, flag)| [flag, "all"])
+        .collect();
+    if !options.is_empty() {
+        commands.push((tracing(&trace.target, &options), "go past the hop limit"));
+    }
+    if is_folded {
+        commands.push((tracing(&trace.target, &["--full"]), "see what was folded"));
+    }
+    if trace.is_incomplete() {
+        commands.push((command(&["scan"]), "see what could not be read"));
+    }
+    if weak.is_none() && commands.len() < 2 {
+        let source =
+            onward().find(|step| step.far == step.hop.source).and_then(|step| step.far.as_ref());
+        let reader = onward().find_map(|step| step.far.as_ref());
+        commands.push(match (source, reader) {
+            (Some(source), _) => (tracing(source, &[]), "see what else its source feeds"),
+            (None, Some(reader)) => (tracing(reader, &[]), "see what else feeds its reader"),
+            (None, None) => (
+                command(&["list", context.graph.dataset(trace.target.dataset).name.as_str()]),
+                "pick another column",
+            ),
+        });
+    }
+    commands
+}
+
+/// How to join a table that nothing here defines to the one that it really is.
+pub fn dead_end_advice(context: &Context, trace: &Trace) -> Option<String> {
+    let dead_ends = trace
+        .stops
+        .iter()
+        .filter(|stop| stop.direction == Direction::Upstream && stop.reason == StopReason::DeadEnd);
+    let undefined = dead_ends
+        .map(|stop| context.graph.dataset(stop.at.dataset))
+        .find(|dataset| dataset.defined.is_none())?;
+    let name = toml::Value::from(undefined.name.as_str());
+    Some(format!(
+        "# if it is written under another name, say so in lineage.toml: aliases = {{ {name} = \"that.name\" }}"
+    ))
+}
+
+fn shell_word(word: &str) -> String {
+    let is_plain = !word.is_empty()
+        && word.chars().all(|letter| letter.is_alphanumeric() || "_-./:=@,+".contains(letter));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,205 @@
+//! The words that several formats use for a hop, a stop and a trace's confidence.
+
+use super::Context;
+use crate::ask::{Direction, Step, Stop, StopReason, Trace};
+use crate::graph::{
+    ColumnState, ConcernKind, Confidence, DatasetKind, End, Graph, Hop, Role, TransformKind,
+    UNKNOWN,
+};
+use crate::wording::{counted, listed};
+
+pub const NOT_KNOWN: &str = "column not known";
+
+/// `[Table] shop.orders.total_amount`
+pub fn titled(graph: &Graph, end: &End) -> String {
+    format!("[{}] {}", graph.dataset(end.dataset).kind.title(), graph.label(end))
+}
+
+/// What stands at the far end of a step, be it a dataset or only code.
+pub fn far_end(graph: &Graph, step: &Step) -> String {
+    match &step.far {
+        Some(end) => titled(graph, end),
+        None if step.hop.source.is_some() => {
+            format!("[Query] {}", crate::source::split_path(&step.hop.job.place.file).1)
+        }
+        None if step.hop.job.is_literal => "[Code] literal rows".to_owned(),
+        None if step.hop.kind == TransformKind::Unknown => {
+            "[Code] a value that could not be followed".to_owned()
+        }
+        None => "[Code] a constant, clock or parameter".to_owned(),
+    }
+}
+
+/// The job names the column, and nothing comes of it.
+pub fn is_unused_read(hop: &Hop) -> bool {
+    hop.target.is_none() && hop.role == Role::Indirect && hop.kind == TransformKind::Copy
+}
+
+/// `aggregation: SUM(x)`, or `copy` alone.
+pub fn transformation(step: &Step) -> String {
+    let hop = &step.hop;
+    match hop.kind {
+        _ if !step.columns.is_empty() => counted(step.columns.len(), "column"),
+        _ if is_unused_read(hop) => "named, not used".to_owned(),
+        TransformKind::Copy if hop.source.is_none() && &*hop.expression != UNKNOWN => {
+            hop.expression.to_string()
+        }
+        TransformKind::Copy => "copy".to_owned(),
+        kind if &*hop.expression == UNKNOWN => kind.to_string(),
+        kind => format!("{kind}: {}", hop.expression),
+    }
+}
+
+/// The shortest true label for an arrow.
+pub fn arrow_label(step: &Step) -> String {
+    let hop = &step.hop;
+    let is_expression = step.columns.is_empty()
+        && hop.kind != TransformKind::Copy
+        && !hop.kind.shapes_rows()
+        && &*hop.expression != UNKNOWN;
+    match hop.kind {
+        _ if is_expression => hop.expression.to_string(),
+        TransformKind::Copy if step.columns.is_empty() && hop.expression.ends_with('*') => {
+            "SELECT *".to_owned()
+        }
+        _ => transformation(step),
+    }
+}
+
+/// `medium (SELECT * does not name the column)`
+pub fn confidence(step: &Step) -> String {
+    let hop = &step.hop;
+    let reason = match hop.concerns.first() {
+        _ if hop.confidence == Confidence::High => return hop.confidence.to_string(),
+        _ if hop.concerns.contains(&ConcernKind::NameMatch) => "only the names match".to_owned(),
+        _ if step.is_column_unknown => NOT_KNOWN.to_owned(),
+        Some(ConcernKind::AmbiguousColumn) => {
+            "the column could belong to several tables".to_owned()
+        }
+        _ if matches!(hop.job.verb, "COPY" | "LOAD" | "BULK INSERT" | "RENAME" | "SWAP") => {
+            format!("{} does not name the column", hop.job.verb)
+        }
+        _ => "SELECT * does not name the column".to_owned(),
+    };
+    format!("{} ({reason})", hop.confidence)
+}
+
+pub fn stop_detail(graph: &Graph, stop: &Stop) -> String {
+    let dataset = graph.dataset(stop.at.dataset);
+    let state = stop
+        .at
+        .column
+        .as_ref()
+        .and_then(|column| dataset.column(column))
+        .map(|column| column.state);
+    match (stop.reason, stop.direction) {
+        (StopReason::Cycle, _) => "already on this path".to_owned(),
+        (StopReason::Limit, _) if stop.is_too_weak => {
+            "weaker hops lead on; see --min-confidence low".to_owned()
+        }
+        (StopReason::Limit, direction) => format!("there is more; see --{direction} all"),
+        (StopReason::External, Direction::Upstream) if dataset.kind == DatasetKind::File => {
+            "a file that nothing here writes".to_owned()
+        }
+        (StopReason::External, Direction::Upstream) => {
+            "stored in files that nothing here writes".to_owned()
+        }
+        (StopReason::External, Direction::Downstream) => {
+            "a file that nothing here reads".to_owned()
+        }
+        (StopReason::DeadEnd, Direction::Downstream) => "no reader in this repository".to_owned(),
+        (StopReason::DeadEnd, Direction::Upstream) => {
+            let remark = match state {
+                Some(ColumnState::Missing) => "; the table's definition lacks this column",
+                _ if dataset.is_dropped || state == Some(ColumnState::Dropped) => "; since dropped",
+                _ => "",
+            };
+            format!("Source not found in codebase — may be external{remark}")
+        }
+    }
+}
+
+/// `medium (5 high, 1 medium), incomplete`
+pub fn overall_confidence(trace: &Trace) -> String {
+    let count = |level: Confidence| {
+        let count = trace.steps().filter(|step| step.hop.confidence == level).count();
+        (count > 0).then(|| format!("{count} {level}"))
+    };
+    let counts: Vec<String> = [Confidence::High, Confidence::Medium, Confidence::Low]
+        .into_iter()
+        .filter_map(count)
+        .collect();
+    let overall = trace
+        .confidence()
+        .map_or("no hops found".to_owned(), |weakest| format!("{weakest} ({})", counts.join(", ")));
+    if trace.is_incomplete() { format!("{overall}, incomplete") } else { overall }
+}
+
+/// Where and how the target is defined, as `label: text` pairs.
+pub fn definition(context: &Context, target: &End) -> Vec<(&'static str, String)> {
+    let dataset = context.graph.dataset(target.dataset);
+    let table_place = dataset.defined.as_ref().map(|place| context.place(place));
+    let column = target.column.as_ref().map(|name| dataset.column(name));
+    let parent = target.column.as_ref().and_then(|name| dataset.column(&name.root()));
+    let defined = match (column, parent.and_then(|parent| parent.defined.as_ref()), table_place) {
+        (None, _, Some(place)) => {
+            format!("{place} ({}, {})", dataset.kind, counted(dataset.columns.len(), "column"))
+        }
+        (Some(column), Some(place), _) => {
+            let details =
+                column.iter().flat_map(|column| column.data_type.iter().chain(&column.default));
+            let details = crate::wording::shortened(
+                &details.cloned().collect::<Vec<_>>().join(" "),
+                context.most(60),
+            );
+            if details.is_empty() {
+                context.place(place)
+            } else {
+                format!("{} ({details})", context.place(place))
+            }
+        }
+        (Some(None), _, _) => "nothing names this column; it is traced along SELECT *".to_owned(),
+        (Some(Some(column)), _, Some(place)) if column.state == ColumnState::Missing => {
+            format!("code names it, but the definition at {place} lacks it")
+        }
+        (_, _, Some(place)) => format!("{place}, through SELECT *"),
+        (_, _, None) => "not in this repository".to_owned(),
+    };
+    let mut lines = vec![("defined", defined)];
+    for event in column.flatten().iter().flat_map(|column| &column.history) {
+        let date = event.date.as_ref().map(|date| format!(" on {date}")).unwrap_or_default();
+        lines.push((
+            "history",
+            format!("{}{date} in {}", event.change, context.place(&event.place)),
+        ));
+    }
+    if dataset.is_dropped {
+        lines.push(("history", format!("the {} has been dropped", dataset.kind)));
+    }
+    if !dataset.aliases.is_empty() {
+        lines.push((
+            "also known as",
+            listed(&dataset.aliases.iter().map(ToString::to_string).collect::<Vec<_>>(), 3),
+        ));
+    }
+    lines
+}
+
+/// `aggregation into revenue: SUM(o.total)`, `copy into total`, `filter: total > 0`.
+pub fn usage(step: &Step) -> String {
+    let hop = &step.hop;
+    let into = hop
+        .target
+        .as_ref()
+        .and_then(|target| target.column.as_ref())
+        .map(|column| format!(" into {column}"));
+    match (hop.kind, into) {
+        _ if is_unused_read(hop) => "names it, and does not use its value".to_owned(),
+        (TransformKind::Copy, None) if hop.target.is_none() => "selects it".to_owned(),
+        (TransformKind::Copy, into) => format!("copy{}", into.unwrap_or(format!(" ({NOT_KNOWN})"))),
+        (kind, into) if &*hop.expression == UNKNOWN => {
+            format!("{kind}{}", into.unwrap_or_default())
+        }
+        (kind, into) => format!("{kind}{}: {}", into.unwrap_or_default(), hop.expression),
+    }
+}

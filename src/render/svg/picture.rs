@@ -1,0 +1,223 @@
+//! What the diagram shows: boxes for datasets and jobs, and the arrows between them.
+//!
+//! Arrows are kept pointing away from the target, and never form a circle: a dataset that a path
+//! comes back to gets a second box.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::ask::{Direction, Step, Trace};
+use crate::graph::{Confidence, DatasetId, End, Job, TransformKind};
+use crate::render::entries::precedence;
+
+/// Beyond these, what is left folds into "+N more".
+const MAX_BOXES: usize = 100;
+const MAX_FAN_AT_TARGET: usize = 12;
+const MAX_FAN: usize = 7;
+
+pub const TARGET: usize = 0;
+
+pub struct Picture<'t> {
+    pub nodes: Vec<Node<'t>>,
+    pub links: Vec<Link>,
+}
+
+pub struct Node<'t> {
+    pub content: Content<'t>,
+    /// `None` for the target.
+    pub side: Option<Direction>,
+}
+
+pub enum Content<'t> {
+    Dataset { dataset: DatasetId, rows: Vec<Row> },
+    Job(Vec<&'t Step>),
+    More(Vec<&'t Step>),
+}
+
+pub struct Row {
+    pub end: End,
+    /// The column is here because a path came back to it.
+    pub closes_cycle: bool,
+    pub is_followed: bool,
+}
+
+/// A box, and a row of it if it is a dataset's.
+pub type Port = (usize, usize);
+
+pub struct Link {
+    pub near: Port,
+    pub far: Port,
+    pub confidence: Confidence,
+}
+
+impl<'t> Picture<'t> {
+    pub fn of(trace: &'t Trace) -> Self {
+        let row = Row { end: trace.target.clone(), closes_cycle: false, is_followed: true };
+        let target = Node {
+            content: Content::Dataset { dataset: trace.target.dataset, rows: vec![row] },
+            side: None,
+        };
+        let mut builder = Builder {
+            picture: Self { nodes: vec![target], links: Vec::new() },
+            ports: HashMap::new(),
+            jobs: HashMap::new(),
+            boxes: HashMap::new(),
+        };
+        let sides = [Direction::Upstream, Direction::Downstream];
+        let mut steps: Vec<(Direction, &Step)> = sides
+            .into_iter()
+            .flat_map(|side| trace.side(side).iter().map(move |step| (side, step)))
+            .collect();
+        steps.sort_by_key(|(_, step)| precedence(step));
+        builder.ports.extend(sides.map(|side| ((side, &trace.target), (TARGET, 0))));
+        for (side, step) in steps {
+            builder.add(side, step);
+        }
+        builder.picture
+    }
+
+    fn children(&self, node: usize) -> impl Iterator<Item = usize> {
+        self.links.iter().filter(move |link| link.near.0 == node).map(|link| link.far.0)
+    }
+
+    fn leads_to(&self, from: usize, to: usize) -> bool {
+        let (mut pending, mut seen) = (vec![from], HashSet::new());
+        while let Some(node) = pending.pop() {
+            if node == to {
+                return true;
+            }
+            pending.extend(self.children(node).filter(|child| seen.insert(*child)));
+        }
+        false
+    }
+
+    /// How many boxes lie between each box and the target, on the longest path.
+    pub fn distances(&self) -> Vec<usize> {
+        let mut distances = vec![0; self.nodes.len()];
+        while let Some(link) =
+            self.links.iter().find(|link| distances[link.far.0] <= distances[link.near.0])
+        {
+            distances[link.far.0] = distances[link.near.0] + 1;
+        }
+        distances
+    }
+}
+
+/// All the literal inserts into a dataset share one box, so they have no job here.
+type JobKey = (Direction, Option<Arc<Job>>, Option<DatasetId>);
+
+struct Builder<'t> {
+    picture: Picture<'t>,
+    ports: HashMap<(Direction, &'t End), Port>,
+    jobs: HashMap<JobKey, usize>,
+    boxes: HashMap<(Direction, DatasetId), usize>,
+}
+
+impl<'t> Builder<'t> {
+    fn add(&mut self, side: Direction, step: &'t Step) {
+        let Some(&near) = self.ports.get(&(side, &step.near)) else { return };
+        // A column that is written back to itself is drawn once, upstream, and only if it changes.
+        let is_own_value = step.far.as_ref() == Some(&step.near);
+        if is_own_value && (step.hop.kind == TransformKind::Copy || side == Direction::Downstream) {
+            return;
+        }
+        let key = (
+            side,
+            Some(step.hop.job.clone()).filter(|job| !job.is_literal),
+            step.hop.target.as_ref().map(|end| end.dataset),
+        );
+        let known = self.jobs.get(&key).copied().filter(|job| !self.picture.leads_to(*job, near.0));
+        let Some(job) = known.or_else(|| self.open(side, near.0, Content::Job(Vec::new()))) else {
+            return self.fold(side, near, step);
+        };
+        self.jobs.insert(key, job);
+        self.link(near, (job, 0), step);
+        if let Content::Job(steps) = &mut self.picture.nodes[job].content {
+            steps.push(step);
+        }
+        let Some(far) = &step.far else { return };
+        // A filter adds a label, and no row, to a job that already leads to the dataset.
+        if far.column.is_none()
+            && side == Direction::Downstream
+            && self.picture.children(job).next().is_some()
+        {
+            return;
+        }
+        match self.port_for(side, job, far, step) {
+            Some(port) => self.link((job, 0), port, step),
+            None => self.fold(side, (job, 0), step),
+        }
+    }
+
+    fn port_for(&mut self, side: Direction, job: usize, far: &'t End, step: &Step) -> Option<Port> {
+        let is_beyond = |picture: &Picture, node: usize| !picture.leads_to(node, job);
+        let placed = self.ports.get(&(side, far)).copied();
+        if let Some(port) =
+            placed.filter(|port| is_beyond(&self.picture, port.0) && port.0 != TARGET)
+        {
+            return Some(port);
+        }
+        let known = self
+            .boxes
+            .get(&(side, far.dataset))
+            .copied()
+            .filter(|node| is_beyond(&self.picture, *node));
+        let node = known.or_else(|| {
+            self.open(side, job, Content::Dataset { dataset: far.dataset, rows: Vec::new() })
+        })?;
+        self.boxes.insert((side, far.dataset), node);
+        let Content::Dataset { rows, .. } = &mut self.picture.nodes[node].content else {
+            return None;
+        };
+        let row = rows.iter().position(|row| row.end == *far).unwrap_or_else(|| {
+            rows.push(Row {
+                end: far.clone(),
+                closes_cycle: step.closes_cycle,
+                is_followed: step.is_followed && placed.is_none(),
+            });
+            rows.len() - 1
+        });
+        self.ports.entry((side, far)).or_insert((node, row));
+        Some((node, row))
+    }
+
+    /// A new box beyond `parent`, if there is room for one.
+    fn open(&mut self, side: Direction, parent: usize, content: Content<'t>) -> Option<usize> {
+        let nodes = &self.picture.nodes;
+        let fan: HashSet<usize> = self
+            .picture
+            .children(parent)
+            .filter(|child| nodes[*child].side == Some(side))
+            .collect();
+        // A job that is drawn gets its first dataset, whatever the count.
+        let is_owed = fan.is_empty() && matches!(nodes[parent].content, Content::Job(_));
+        let has_room = nodes.len() < MAX_BOXES
+            && fan.len() < if parent == TARGET { MAX_FAN_AT_TARGET } else { MAX_FAN };
+        (has_room || is_owed).then(|| self.push(side, content))
+    }
+
+    fn push(&mut self, side: Direction, content: Content<'t>) -> usize {
+        self.picture.nodes.push(Node { content, side: Some(side) });
+        self.picture.nodes.len() - 1
+    }
+
+    fn fold(&mut self, side: Direction, parent: Port, step: &'t Step) {
+        let nodes = &self.picture.nodes;
+        let known = self.picture.children(parent.0).find(|child| {
+            nodes[*child].side == Some(side) && matches!(nodes[*child].content, Content::More(_))
+        });
+        let more = known.unwrap_or_else(|| self.push(side, Content::More(Vec::new())));
+        if let Content::More(steps) = &mut self.picture.nodes[more].content {
+            steps.push(step);
+        }
+        self.link(parent, (more, 0), step);
+    }
+
+    fn link(&mut self, near: Port, far: Port, step: &Step) {
+        let confidence = step.hop.confidence;
+        match self.picture.links.iter_mut().find(|link| link.near == near && link.far == far) {
+            Some(link) => link.confidence = link.confidence.min(confidence),
+            None => self.picture.links.push(Link { near, far, confidence }),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! What a file is, from its path.
+
+use super::split_path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Sql,
+    /// Source or configuration in a language that is searched, not analysed.
+    Other,
+    /// Prose, data and media, which say nothing about how data moves.
+    Inert,
+}
+
+const INERT_EXTENSIONS: &[&str] = &[
+    "7z", "adoc", "arrow", "avro", "bak", "bib", "bin", "bz2", "class", "csv", "dat", "db", "diff",
+    "dll", "doc", "docx", "dot", "drawio", "duckdb", "exe", "geojson", "gif", "gz", "ico", "jar",
+    "jpeg", "jpg", "jsonl", "lock", "log", "map", "markdown", "md", "mdx", "mmd", "mp4", "ndjson",
+    "orc", "org", "out", "parquet", "patch", "pdf", "png", "po", "pptx", "psv", "puml", "pyc",
+    "rst", "rtf", "snap", "so", "sqlite", "svg", "tar", "tex", "tgz", "tsv", "ttf", "txt", "webp",
+    "woff", "woff2", "xls", "xlsx", "xz", "zip",
+];
+
+const INERT_NAMES: &[&str] = &[
+    "authors",
+    "changelog",
+    "copying",
+    "license",
+    "lineage.toml",
+    "notice",
+    "package-lock.json",
+    "readme",
+];
+
+const TEST_FOLDERS: &[&str] = &[
+    "__tests__",
+    "e2e",
+    "integration-test",
+    "integration-tests",
+    "integration_tests",
+    "integrationtest",
+    "test",
+    "testdata",
+    "testfixtures",
+    "tests",
+    "unit_tests",
+];
+
+/// Endings by which a test framework finds its files.
+const TEST_ENDINGS: &[&str] = &[
+    "_test.go",
+    "_spec.rb",
+    ".test.js",
+    ".test.jsx",
+    ".test.ts",
+    ".test.tsx",
+    ".spec.js",
+    ".spec.jsx",
+    ".spec.ts",
+    ".spec.tsx",
+];
+
+impl FileKind {
+    pub fn of(path: &str) -> Self {
+        let name = split_path(path).1.to_lowercase();
+        let extension = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+        if matches!(extension, "sql" | "ddl" | "hql") {
+            Self::Sql
+        } else if INERT_EXTENSIONS.contains(&extension)
+            || INERT_NAMES.contains(&name.as_str())
+            || name.ends_with(".min.js")
+        {
+            Self::Inert
+        } else {
+            Self::Other
+        }
+    }
+}
+
+pub fn is_test_path(path: &str) -> bool {
+    let path = path.to_lowercase();
+    let (folder, name) = split_path(&path);
+    folder.split('/').any(|part| TEST_FOLDERS.contains(&part))
+        || TEST_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}

@@ -1,0 +1,97 @@
+//! The files of a repository. Analysis reads through this module and does no I/O of its own.
+
+mod kind;
+mod passed_over;
+mod walk;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{fs, io};
+
+pub use kind::FileKind;
+pub use walk::crawl;
+
+/// Larger files are not read.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// What a crawl found, each list sorted by path.
+#[derive(Default)]
+pub struct Sources {
+    pub files: Vec<SourceFile>,
+    pub passed_over: Vec<PassedOver>,
+    /// Folders and files that the system would not list.
+    pub failures: Vec<PassedOver>,
+}
+
+pub struct SourceFile {
+    /// Relative to the root, with `/`.
+    pub path: Arc<str>,
+    pub kind: FileKind,
+    pub is_test: bool,
+    location: PathBuf,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PassedOver {
+    pub path: String,
+    pub reason: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("cannot be read: {0}")]
+    Io(#[from] io::Error),
+    #[error("is larger than the limit of {} MB", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("holds NUL bytes: it is binary, or UTF-16 without a byte-order mark; save it as UTF-8")]
+    Binary,
+}
+
+impl SourceFile {
+    pub fn size(&self) -> io::Result<u64> {
+        Ok(fs::metadata(&self.location)?.len())
+    }
+
+    /// The text, with every line ending as `\n`.
+    pub fn read(&self) -> Result<String, ReadError> {
+        if self.size()? > MAX_FILE_BYTES {
+            return Err(ReadError::TooLarge);
+        }
+        let text = decode(&fs::read(&self.location)?);
+        if text.contains('\0') {
+            return Err(ReadError::Binary);
+        }
+        Ok(text)
+    }
+}
+
+pub fn decode(bytes: &[u8]) -> String {
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// A line of a file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Place {
+    pub file: Arc<str>,
+    pub line: u32,
+}
+
+/// Part of a line. Lines count from 1; `start` and `end` are byte offsets within the line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub line: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// The folder and the file name of a path from the root.
+pub fn split_path(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// The file name without its last extension.
+pub fn stem(path: &str) -> &str {
+    let name = split_path(path).1;
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}

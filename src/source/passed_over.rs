@@ -1,0 +1,76 @@
+//! Folders that hold no source of the repository's own. A name alone is never enough.
+
+use std::path::Path;
+
+/// Files that a tool leaves in a folder it owns, whatever the folder is called.
+const MARKERS: &[(&str, &str)] = &[
+    ("pyvenv.cfg", "a virtual environment"),
+    ("conda-meta", "a virtual environment"),
+    ("CACHEDIR.TAG", "build output"),
+];
+
+/// A folder of this name, with one of `beside` next to it and one of `inside` in it.
+/// An empty list asks for nothing, and `*.x` stands for any name with that ending.
+struct Rule {
+    names: &'static [&'static str],
+    beside: &'static [&'static str],
+    inside: &'static [&'static str],
+    reason: &'static str,
+}
+
+const fn rule(
+    names: &'static [&'static str],
+    beside: &'static [&'static str],
+    inside: &'static [&'static str],
+    reason: &'static str,
+) -> Rule {
+    Rule { names, beside, inside, reason }
+}
+
+const BUILT: &str = "build output";
+const VENDORED: &str = "vendored code";
+
+#[rustfmt::skip]
+const RULES: &[Rule] = &[
+    rule(&["target"], &["pom.xml", "build.sbt"], &["classes", "maven-status", "streams", "*.jar"], BUILT),
+    rule(&["target"], &["Cargo.toml"], &["debug", "release"], BUILT),
+    rule(&["target"], &["dbt_project.yml"], &["compiled", "run", "manifest.json"], BUILT),
+    rule(&["build"], &["build.gradle", "build.gradle.kts"], &["classes", "resources", "libs", "tmp"], BUILT),
+    rule(&["build"], &["setup.py", "pyproject.toml"], &["lib"], BUILT),
+    rule(&["build", "out"], &[], &["CMakeCache.txt"], BUILT),
+    rule(&["out"], &[".idea"], &["production"], BUILT),
+    rule(&["dist", ".next", ".nuxt"], &["package.json"], &["*.js", "*.html", "BUILD_ID"], BUILT),
+    rule(&["bin", "obj"], &["*.csproj", "*.sqlproj"], &["Debug", "Release"], BUILT),
+    rule(&["node_modules"], &["package.json"], &[], VENDORED),
+    rule(&["node_modules"], &[], &[".package-lock.json", ".bin", ".modules.yaml"], VENDORED),
+    rule(&["vendor"], &["go.mod", "composer.json", "Gemfile", "Cargo.toml"], &["modules.txt", "autoload.php", "bundle"], VENDORED),
+    rule(&["vendor"], &[], &["modules.txt", "autoload.php"], VENDORED),
+    rule(&["site-packages", "dist-packages"], &[], &["*.dist-info", "*.egg-info"], VENDORED),
+    rule(&["dbt_packages", "dbt_modules"], &["dbt_project.yml"], &[], VENDORED),
+];
+
+pub fn reason(folder: &Path) -> Option<&'static str> {
+    if let Some((_, reason)) = MARKERS.iter().find(|(marker, _)| folder.join(marker).exists()) {
+        return Some(reason);
+    }
+    let name = folder.file_name()?.to_str()?;
+    let parent = folder.parent()?;
+    RULES
+        .iter()
+        .filter(|rule| rule.names.contains(&name))
+        .find(|rule| holds(parent, rule.beside) && holds(folder, rule.inside))
+        .map(|rule| rule.reason)
+}
+
+fn holds(folder: &Path, patterns: &[&str]) -> bool {
+    let matches = |name: &str| {
+        patterns.iter().any(|pattern| match pattern.strip_prefix('*') {
+            Some(ending) => name.ends_with(ending),
+            None => name == *pattern,
+        })
+    };
+    patterns.is_empty()
+        || folder.read_dir().is_ok_and(|entries| {
+            entries.flatten().any(|entry| matches(&entry.file_name().to_string_lossy()))
+        })
+}

@@ -1,0 +1,194 @@
+//! Works out each script's dialect from its own tokens and from its neighbours'.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::Dialect;
+use super::script::{Lexer, Token, TokenKind};
+
+/// Only the start of a long file is weighed.
+const SAMPLE_BYTES: usize = 256 << 10;
+const PATH_WEIGHT: f32 = 4.0;
+/// The nearest folder with evidence can outweigh one weak cue, and no strong one.
+const FOLDER_WEIGHT: f32 = 2.5;
+const REPOSITORY_WEIGHT: f32 = 0.25;
+
+/// How strongly something points to each of `Dialect::ALL`.
+#[derive(Clone, Copy, Default)]
+pub struct Evidence([f32; Dialect::ALL.len()]);
+
+struct Cue {
+    tokens: Vec<&'static str>,
+    weight: f32,
+    dialects: Vec<Dialect>,
+}
+
+/// The cues, by their first token in upper case.
+static CUES: LazyLock<HashMap<String, Vec<Cue>>> = LazyLock::new(|| {
+    let mut cues: HashMap<String, Vec<Cue>> = HashMap::new();
+    for row in super::rows(include_str!("../../queries/sql/dialect-cues.txt")) {
+        let dialects: Vec<Dialect> =
+            row[1].split(' ').map(|name| name.parse().expect("a known dialect")).collect();
+        for cue in row[2].split(", ") {
+            let tokens: Vec<&str> = cue.split(' ').collect();
+            let weight = row[0].parse().expect("a weight");
+            let first = tokens[0].to_ascii_uppercase();
+            cues.entry(first).or_default().push(Cue { tokens, weight, dialects: dialects.clone() });
+        }
+    }
+    cues
+});
+
+impl Evidence {
+    pub fn of(path: &str, text: &str) -> Self {
+        let text = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
+        let tokens: Vec<Token> = Lexer::new(text, Dialect::Generic).collect();
+        let mut found: Vec<&Cue> = Vec::new();
+        let mut key = String::new();
+        for position in 0..tokens.len() {
+            let shape = shape(&tokens, position, text);
+            key.clear();
+            key.push_str(shape.unwrap_or_else(|| bare_text(&tokens[position])));
+            key.make_ascii_uppercase();
+            for cue in CUES.get(&key).into_iter().flatten() {
+                let mut rest = cue.tokens.iter().enumerate().skip(1);
+                if rest.all(|(offset, word)| {
+                    tokens.get(position + offset).is_some_and(|token| token.is(word))
+                }) && !found.iter().any(|seen| std::ptr::eq(*seen, cue))
+                {
+                    found.push(cue);
+                }
+            }
+        }
+        let mut evidence = Self::default();
+        for cue in found {
+            for dialect in &cue.dialects {
+                evidence.0[*dialect as usize] += cue.weight;
+            }
+        }
+        if let Some(dialect) = named_in(path) {
+            evidence.0[dialect as usize] += PATH_WEIGHT;
+        }
+        evidence
+    }
+
+    fn add_scaled(&mut self, other: &Self, top: f32) {
+        let highest = other.highest();
+        if highest > 0.0 {
+            for (mine, theirs) in self.0.iter_mut().zip(other.0) {
+                *mine += theirs * top / highest;
+            }
+        }
+    }
+
+    fn highest(&self) -> f32 {
+        self.0.into_iter().fold(0.0, f32::max)
+    }
+
+    fn best(&self) -> Dialect {
+        let highest = self.highest();
+        let mut dialects = Dialect::ALL.into_iter();
+        dialects.find(|dialect| self.0[*dialect as usize] == highest).unwrap_or(Dialect::Generic)
+    }
+}
+
+fn bare_text<'a>(token: &'a Token) -> &'a str {
+    match token.kind {
+        TokenKind::Word | TokenKind::Symbol => &token.text,
+        _ => "",
+    }
+}
+
+fn shape(tokens: &[Token], position: usize, text: &str) -> Option<&'static str> {
+    let token = &tokens[position];
+    let previous = position.checked_sub(1).map(|before| &tokens[before]);
+    let next = tokens.get(position + 1);
+    let ends_line = next.is_none_or(|next| next.starts_line);
+    let written = &text[token.range()];
+    let follows_keyword = || {
+        previous.is_some_and(|word| {
+            word.is_any(&["FROM", "JOIN", "INTO", "TABLE", "VIEW", "UPDATE", "."])
+        })
+    };
+    Some(match token.kind {
+        TokenKind::Text if written.starts_with('$') => "<dollar-quote>",
+        TokenKind::Quoted
+            if written.starts_with('`')
+                && written.contains('.')
+                && !written.contains('/')
+                && follows_keyword() =>
+        {
+            "<backticked-path>"
+        }
+        TokenKind::Quoted if written.starts_with('`') => "<backticks>",
+        TokenKind::Variable
+            if written.starts_with('@') && previous.is_some_and(|word| word.is("DECLARE")) =>
+        {
+            "<declared-variable>"
+        }
+        TokenKind::Word if written.starts_with('#') && follows_keyword() => "<temporary-name>",
+        TokenKind::Word if token.starts_line && ends_line && token.is("GO") => "<go>",
+        TokenKind::Word
+            if token.starts_line
+                && token.is("DELIMITER")
+                && next.is_some_and(|next| {
+                    !next.is_any(&["AS", "="]) && !text[next.range()].starts_with('\'')
+                }) =>
+        {
+            "<delimiter>"
+        }
+        TokenKind::Symbol if token.is("[") && follows_keyword() => "<brackets>",
+        TokenKind::Symbol if token.starts_line && token.is("\\") => "<psql-command>",
+        TokenKind::Symbol
+            if token.starts_line && token.text.starts_with('#') && !token.text.contains('>') =>
+        {
+            "<hash-comment>"
+        }
+        TokenKind::Symbol
+            if token.starts_line
+                && ends_line
+                && token.is("/")
+                && previous.is_some_and(|before| before.is(";")) =>
+        {
+            "<slash>"
+        }
+        _ => return None,
+    })
+}
+
+/// `db/postgres/x.sql`, `schema-mysql.sql`, `x.hql`. The part nearest the end decides.
+fn named_in(path: &str) -> Option<Dialect> {
+    let mut words = path.rsplit(|letter: char| !letter.is_ascii_alphabetic());
+    words.find_map(|word| match word.parse() {
+        _ if word.eq_ignore_ascii_case("hql") => Some(Dialect::Hive),
+        Ok(Dialect::Generic) | Err(_) => None,
+        Ok(dialect) => Some(dialect),
+    })
+}
+
+/// A dialect for each of the files, given by path.
+pub fn choose(files: &[(&str, Evidence)]) -> Vec<Dialect> {
+    let mut folders: HashMap<&str, Evidence> = HashMap::new();
+    for (path, evidence) in files {
+        for folder in folders_above(path) {
+            folders.entry(folder).or_default().add_scaled(evidence, 1.0);
+        }
+    }
+    let choose_one = |(path, own): &(&str, Evidence)| {
+        let mut total = *own;
+        let mut around = folders_above(path).map(|folder| &folders[folder]);
+        // A file's own vote is in each of its folders' sums.
+        let own_vote = own.highest().min(1.0);
+        if let Some(nearest) = around.find(|folder| folder.highest() > own_vote) {
+            total.add_scaled(nearest, FOLDER_WEIGHT);
+        }
+        total.add_scaled(&folders[""], REPOSITORY_WEIGHT);
+        total.best()
+    };
+    files.iter().map(choose_one).collect()
+}
+
+/// From the nearest to the root, which is `""`.
+fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(slash, _)| &path[..slash]).chain([""])
+}

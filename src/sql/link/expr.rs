@@ -1,0 +1,125 @@
+//! Evaluates an expression to the stored columns behind it.
+
+use super::run::{Draft, Run};
+use super::scope::Scope;
+use crate::graph::{Role, TransformKind};
+use crate::name::Name;
+use crate::relation::{self, Doubt, Naming, Origin, Source, Value};
+use crate::sql::ir::{Expr, Ident, Term};
+
+impl Run<'_> {
+    pub fn term(&mut self, term: &Term, scope: &Scope) -> Value {
+        let mut value = self.evaluate(&term.expr, scope);
+        if value.origins.is_empty() {
+            value.origins.push(Origin::new(Source::Code));
+        }
+        value.stepped(&self.place(term.line), &term.text)
+    }
+
+    /// The columns of `terms`, as they decide which rows arrive.
+    pub fn conditions(&mut self, terms: &[Term], kind: TransformKind, scope: &Scope) -> Value {
+        let condition = |term: &Term| {
+            self.evaluate(&term.expr, scope)
+                .deciding(kind)
+                .stepped(&self.place(term.line), &term.text)
+        };
+        Value::merged(terms.iter().map(condition))
+    }
+
+    fn evaluate_all(&mut self, exprs: &[Expr], scope: &Scope) -> Value {
+        Value::merged(exprs.iter().map(|expr| self.evaluate(expr, scope)))
+    }
+
+    pub fn evaluate(&mut self, expr: &Expr, scope: &Scope) -> Value {
+        match expr {
+            Expr::Constant => Value::of(Source::Code),
+            Expr::Lost => Value::of(Source::Lost),
+            Expr::Column(path) => self.column(path, scope),
+            Expr::Pseudo(name) if scope.joined.column(&name.name).is_some() => {
+                self.column(std::slice::from_ref(name), scope)
+            }
+            Expr::Pseudo(_) => Value::of(Source::Code),
+            Expr::Variable(name) => self.variable(name).unwrap_or_else(|| Value::of(Source::Code)),
+            Expr::Row(table) if table.is_empty() => scope.joined.row(),
+            Expr::Row(table) => scope
+                .binding(table)
+                .map_or_else(|| Value::of(Source::Lost), |binding| binding.relation.row()),
+            Expr::Rows => Value::merged(
+                scope.joined.rows.iter().map(|dataset| Value::of(Source::Rows(*dataset))),
+            ),
+            Expr::Field(record, field) => {
+                let value = self.evaluate(record, scope).field(&field.name);
+                self.named(value, field.span.line)
+            }
+            Expr::Record(fields) => Value::merged(fields.iter().map(|(name, expr)| {
+                let value = self.evaluate(expr, scope);
+                match name {
+                    Some(name) => value.passed_through(TransformKind::Calculation).within(name),
+                    None => value.computed(TransformKind::Calculation),
+                }
+            })),
+            Expr::Computed(kind, inputs) => self.evaluate_all(inputs, scope).computed(*kind),
+            Expr::Passed(kind, inputs) => self.evaluate_all(inputs, scope).passed_through(*kind),
+            Expr::Deciding(kind, inputs) => self.evaluate_all(inputs, scope).deciding(*kind),
+            Expr::Subquery(query) => {
+                let result = self.query(query, Some(scope));
+                let value = Value::merged(result.visible().map(|slot| slot.cloned_value()));
+                self.subquery_conditions.push(result.conditions);
+                value
+            }
+            Expr::Exists(query) => {
+                let result = self.query(query, Some(scope));
+                let mut value = result.conditions;
+                if value.origins.is_empty() {
+                    value = Value::merged(
+                        result.rows.iter().map(|dataset| Value::of(Source::Rows(*dataset))),
+                    );
+                }
+                value.origins.iter_mut().for_each(|origin| origin.decides = None);
+                value.deciding(TransformKind::Condition)
+            }
+        }
+    }
+
+    pub fn variable(&mut self, name: &Name) -> Option<Value> {
+        let variable = self.variables.get_mut(name)?;
+        variable.was_read = true;
+        Some(variable.value.clone())
+    }
+
+    fn column(&mut self, path: &[Ident], scope: &Scope) -> Value {
+        let (value, fields) = self.resolve(path, scope);
+        let value = fields.iter().fold(value, |value, field| value.field(&field.name));
+        let (first, mut span) = (path[0].span, path[path.len() - 1].span);
+        if first.line == span.line {
+            span.start = span.start.min(first.start);
+        }
+        let mut value = self.named(value, span.line);
+        self.mentions.record(&self.place(span.line), span, &mut value, false);
+        value
+    }
+
+    /// Notes that the code names, on `line`, stored columns that at most a `*` has carried so far.
+    pub fn named(&mut self, mut value: Value, line: u32) -> Value {
+        for origin in value.origins.iter_mut().filter(|origin| origin.named_at.is_none()) {
+            let Source::Column(dataset, column) = origin.source.clone() else { continue };
+            if origin.field.is_some() || origin.steps().any(|step| step.kind != TransformKind::Copy)
+            {
+                continue;
+            }
+            origin.named_at = Some(Naming { place: self.place(line), job: self.job.ordinal });
+            origin.trail = None;
+            if origin.doubt == Doubt::None {
+                self.attest(dataset, &column);
+            }
+            let read = (dataset, column.root(), self.job.ordinal);
+            if !self.is_test() && self.reads_seen.insert(read.clone()) {
+                let mut hop = relation::hop(origin, None, &self.job);
+                (hop.role, hop.expression, hop.place) =
+                    (Role::Indirect, column.as_str().into(), self.place(line));
+                self.drafts.push(Draft { hop, unless_used: Some(read) });
+            }
+        }
+        value
+    }
+}

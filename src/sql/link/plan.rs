@@ -1,0 +1,233 @@
+//! What must be settled before any script runs: which names are one dataset, which tables lie
+//! inside a hop, which query files define a table, and the order.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::catalog::{Author, Catalog, Sighting, identify};
+use crate::graph::DatasetId;
+use crate::name::Name;
+use crate::source::{split_path, stem};
+use crate::sql::ir::{Action, Body, Script, Statement, TableRef, Usage};
+use crate::sql::migrations::{self, Sequence};
+
+pub struct Plan<'s> {
+    pub scripts: Vec<PlannedScript<'s>>,
+    pub sequences: Vec<Sequence>,
+    /// Positions in `sequences`: definers before their readers, as far as circles allow.
+    pub order: Vec<usize>,
+    /// Short-lived tables that another sequence reads, which therefore count as stored.
+    pub shared: HashSet<DatasetId>,
+}
+
+pub struct PlannedScript<'s> {
+    pub script: &'s Script,
+    ids: Vec<DatasetId>,
+    /// The statements, by position, that create a temporary table or one that the script drops again.
+    pub short_lived: HashSet<usize>,
+    /// The table that this query file is taken to define, by its name.
+    pub defines: Option<DatasetId>,
+}
+
+impl PlannedScript<'_> {
+    pub fn id(&self, table: TableRef) -> DatasetId {
+        self.ids[table.0]
+    }
+
+    fn used_as(&self, wanted: &'static [Usage]) -> impl Iterator<Item = DatasetId> {
+        let uses = self.script.tables.iter().zip(&self.ids);
+        uses.filter(|(table, _)| wanted.contains(&table.usage)).map(|(_, id)| *id)
+    }
+
+    fn created(&self, short_lived: bool) -> impl Iterator<Item = DatasetId> {
+        self.script.statements.iter().enumerate().filter_map(move |(position, statement)| {
+            match &statement.action {
+                Action::Create(create) if self.short_lived.contains(&position) == short_lived => {
+                    Some(self.id(create.table))
+                }
+                _ => None,
+            }
+        })
+    }
+}
+
+impl<'s> Plan<'s> {
+    pub fn new(scripts: &'s [Script], aliases: &[(Name, Name)]) -> (Self, Catalog) {
+        let paths: Vec<&str> = scripts.iter().map(|script| &*script.path).collect();
+        let sequences = migrations::sequences(&paths);
+        let mut owners = vec![""; scripts.len()];
+        for sequence in &sequences {
+            sequence.scripts.iter().for_each(|script| owners[*script] = &sequence.owner);
+        }
+        let sightings: Vec<Sighting> = scripts
+            .iter()
+            .zip(owners)
+            .flat_map(|(script, owner)| sightings(script, owner))
+            .collect();
+        let (identities, ids) = identify(&sightings, aliases);
+        let mut ids = ids.into_iter();
+        let planned = scripts.iter().map(|script| {
+            let ids: Vec<DatasetId> = ids.by_ref().take(script.tables.len()).collect();
+            PlannedScript { short_lived: short_lived(script, &ids), script, ids, defines: None }
+        });
+        let authors = sequences.iter().map(|sequence| Author {
+            path: scripts[sequence.scripts[0]].path.clone(),
+            is_test: sequence.scripts.iter().all(|script| scripts[*script].is_test),
+            is_migration: sequence.is_migration,
+        });
+        let catalog = Catalog::new(identities, authors.collect());
+        let mut plan = Self {
+            scripts: planned.collect(),
+            sequences,
+            order: Vec::new(),
+            shared: HashSet::new(),
+        };
+        plan.find_query_files(&catalog);
+        plan.shared = plan.shared_tables();
+        plan.order = plan.definers_first();
+        (plan, catalog)
+    }
+
+    fn in_sequence<'p, I: Iterator<Item = DatasetId>>(
+        &'p self,
+        sequence: &Sequence,
+        datasets: impl Fn(&'p PlannedScript<'s>) -> I,
+    ) -> BTreeSet<DatasetId> {
+        sequence.scripts.iter().flat_map(|script| datasets(&self.scripts[*script])).collect()
+    }
+
+    fn production(&self) -> impl Iterator<Item = &PlannedScript<'s>> {
+        self.scripts.iter().filter(|planned| !planned.script.is_test)
+    }
+
+    fn find_query_files(&mut self, catalog: &Catalog) {
+        let defined: HashSet<DatasetId> =
+            self.production().flat_map(|planned| planned.used_as(&[Usage::Define])).collect();
+        let read: BTreeSet<DatasetId> =
+            self.production().flat_map(|planned| planned.used_as(&[Usage::Read])).collect();
+        let mut undefined: HashMap<&str, Vec<DatasetId>> = HashMap::new();
+        for id in
+            read.into_iter().filter(|id| !defined.contains(id) && !catalog.identity(*id).is_file)
+        {
+            undefined
+                .entry(catalog.identity(id).name.key().rsplit('.').next().unwrap_or(""))
+                .or_default()
+                .push(id);
+        }
+        for planned in self.scripts.iter_mut().filter(|planned| !planned.script.is_test) {
+            let path = &planned.script.path;
+            let Some(namesakes) = undefined.get(stem(path).to_lowercase().as_str()) else {
+                continue;
+            };
+            let in_folder =
+                Name::new(&format!("{}.{}", split_path(split_path(path).0).1, stem(path)));
+            let meant = namesakes.iter().find(|id| {
+                namesakes.len() == 1 || catalog.identity(**id).name.ends_with(&in_folder)
+            });
+            let is_query_file = planned
+                .script
+                .statements
+                .iter()
+                .filter(|statement| is_bare_query(statement))
+                .count()
+                == 1;
+            planned.defines =
+                meant.copied().filter(|id| is_query_file && !planned.ids.contains(id));
+        }
+    }
+
+    fn shared_tables(&self) -> HashSet<DatasetId> {
+        let lasting: HashSet<DatasetId> =
+            self.production().flat_map(|planned| planned.created(false)).collect();
+        let mut shared = HashSet::new();
+        for sequence in self
+            .sequences
+            .iter()
+            .filter(|sequence| !self.scripts[sequence.scripts[0]].script.is_test)
+        {
+            let own = self.in_sequence(sequence, |planned| planned.created(true));
+            let used =
+                self.in_sequence(sequence, |planned| planned.used_as(&[Usage::Read, Usage::Write]));
+            shared.extend(used.into_iter().filter(|id| !own.contains(id) && !lasting.contains(id)));
+        }
+        shared
+    }
+
+    fn definers_first(&self) -> Vec<usize> {
+        let mut definers: HashMap<DatasetId, Vec<usize>> = HashMap::new();
+        for (author, sequence) in self.sequences.iter().enumerate() {
+            for id in self.in_sequence(sequence, |planned| {
+                planned.used_as(&[Usage::Define, Usage::Alter]).chain(planned.defines)
+            }) {
+                definers.entry(id).or_default().push(author);
+            }
+        }
+        let (mut order, mut is_seen) = (Vec::new(), vec![false; self.sequences.len()]);
+        let mut pending: Vec<(usize, bool)> =
+            (0..self.sequences.len()).rev().map(|author| (author, false)).collect();
+        while let Some((author, are_needs_met)) = pending.pop() {
+            if are_needs_met {
+                order.push(author);
+            } else if !std::mem::replace(&mut is_seen[author], true) {
+                pending.push((author, true));
+                let used = self
+                    .in_sequence(&self.sequences[author], |planned| planned.ids.iter().copied());
+                let needs = used.iter().filter_map(|id| definers.get(id)).flatten();
+                pending.extend(
+                    needs.filter(|definer| !is_seen[**definer]).map(|definer| (*definer, false)),
+                );
+            }
+        }
+        order
+    }
+}
+
+pub fn is_bare_query(statement: &Statement) -> bool {
+    matches!(&statement.action, Action::Run(query) if !matches!(query.body, Body::Write(_)))
+        && statement.verb == "SELECT"
+}
+
+fn sightings<'s>(script: &'s Script, owner: &'s str) -> impl Iterator<Item = Sighting<'s>> {
+    let creations: HashMap<usize, _> = (script.statements.iter())
+        .filter_map(|statement| match &statement.action {
+            Action::Create(create) => Some((create.table.0, create)),
+            _ => None,
+        })
+        .collect();
+    script.tables.iter().enumerate().map(move |(position, table)| {
+        let create = creations.get(&position);
+        Sighting {
+            parts: &table.parts,
+            is_file: table.is_file,
+            search_path: &table.search_path,
+            is_definition: table.usage == Usage::Define
+                && !script.is_test
+                && create.is_none_or(|create| !create.is_temporary),
+            is_written: matches!(table.usage, Usage::Write | Usage::Define),
+            storage: create.and_then(|create| create.storage.as_ref()),
+            file: &script.path,
+            job: table.ordinal,
+            owner,
+        }
+    })
+}
+
+fn short_lived(script: &Script, ids: &[DatasetId]) -> HashSet<usize> {
+    let (mut dropped_later, mut statements) = (HashSet::new(), HashSet::new());
+    for (position, statement) in script.statements.iter().enumerate().rev() {
+        match &statement.action {
+            Action::Drop(table) => _ = dropped_later.insert(ids[table.0]),
+            // Its rows live on under the other name.
+            Action::Rename { from: one, to: other, .. } | Action::Swap(one, other) => {
+                dropped_later.remove(&ids[one.0]);
+                dropped_later.remove(&ids[other.0]);
+            }
+            Action::Create(create)
+                if create.is_temporary || dropped_later.contains(&ids[create.table.0]) =>
+            {
+                _ = statements.insert(position)
+            }
+            _ => {}
+        }
+    }
+    statements
+}

@@ -1,0 +1,316 @@
+//! Evaluates a query to a relation.
+
+use super::run::Run;
+use super::scope::{Aliases, Scope, names};
+use crate::graph::{DiagnosticKind, TransformKind};
+use crate::name::Name;
+use crate::relation::{Heading, Relation, Slot, Source, Value};
+use crate::sql::Dialect;
+use crate::sql::ir::{
+    Body, Combination, Cte, Expr, Ident, Item, Key, Query, Select, Star, Starred, Term,
+};
+use crate::wording::distinct;
+
+/// Each pass lets a value cross one more column of a recursive CTE.
+const MAX_RECURSION_PASSES: usize = 12;
+
+impl Run<'_> {
+    pub fn query(&mut self, query: &Query, outer: Option<&Scope>) -> Relation {
+        let outer_ctes = self.ctes.len();
+        for cte in &query.ctes {
+            let relation = if cte.is_recursive {
+                self.recursive_cte(cte, outer)
+            } else {
+                self.query(&cte.query, outer)
+            };
+            let relation = self.with_column_names(relation, &cte.columns);
+            self.ctes.push((cte.name.clone(), relation));
+        }
+        let result = match &query.body {
+            Body::Select(select) => self.select(select, &query.order_by, outer),
+            body => {
+                let mut result = self.body(body, outer);
+                let scope = Scope {
+                    joined: result.clone(),
+                    outputs: result.slots.clone(),
+                    ..Scope::within(outer)
+                };
+                result.restrict(self.keys(&query.order_by, TransformKind::Sort, &scope));
+                result
+            }
+        };
+        self.ctes.truncate(outer_ctes);
+        result
+    }
+
+    /// Runs the CTE on its own result until no column gains a source.
+    fn recursive_cte(&mut self, cte: &Cte, outer: Option<&Scope>) -> Relation {
+        let anchor = match &cte.query.body {
+            Body::Combined(anchor, _) => {
+                Query { ctes: cte.query.ctes.clone(), ..Body::clone(anchor).into() }
+            }
+            _ => cte.query.clone(),
+        };
+        let sources = |relation: &Relation| -> Vec<Vec<Source>> {
+            relation
+                .slots
+                .iter()
+                .map(|slot| slot.value.origins.iter().map(|origin| origin.source.clone()).collect())
+                .collect()
+        };
+        let mut result = self.query(&anchor, outer);
+        for _ in 0..MAX_RECURSION_PASSES {
+            let so_far = self.with_column_names(result.clone(), &cte.columns);
+            self.ctes.push((cte.name.clone(), so_far));
+            let next = self.query(&cte.query, outer);
+            self.ctes.pop();
+            let is_settled = sources(&next) == sources(&result);
+            result = next;
+            if is_settled {
+                break;
+            }
+        }
+        result
+    }
+
+    pub fn with_column_names(&mut self, mut relation: Relation, columns: &[Ident]) -> Relation {
+        relation.rename_leading(&names(columns));
+        for (slot, column) in relation.slots.iter_mut().zip(columns) {
+            self.mentions.record(
+                &self.place(column.span.line),
+                column.span,
+                std::rc::Rc::make_mut(&mut slot.value),
+                true,
+            );
+        }
+        relation
+    }
+
+    fn body(&mut self, body: &Body, outer: Option<&Scope>) -> Relation {
+        match body {
+            Body::Select(select) => self.select(select, &[], outer),
+            Body::Nested(query) => self.query(query, outer),
+            Body::Write(write) => self.write(write),
+            Body::Values(rows) => {
+                let scope = Scope::within(outer);
+                let mut result: Option<Relation> = None;
+                for row in rows {
+                    let stem = if self.dialect() == Dialect::Spark { "col" } else { "column" };
+                    let slot = |(number, term)| {
+                        Slot::named(Name::new(&format!("{stem}{number}")), self.term(term, &scope))
+                    };
+                    let row = Relation::of((1..).zip(row).map(slot).collect());
+                    match &mut result {
+                        Some(result) => result.unite(&row),
+                        None => result = Some(row),
+                    }
+                }
+                let mut result = result.unwrap_or_default();
+                result.restrict(Value::merged(std::mem::take(&mut self.subquery_conditions)));
+                result
+            }
+            Body::Combined(first, arms) => {
+                let mut result = self.body(first, outer);
+                for (combination, arm) in arms {
+                    let arm = self.body(arm, outer);
+                    match combination {
+                        Combination::ByPosition => result.unite(&arm),
+                        Combination::ByName => result.unite_by_name(&arm),
+                        Combination::Except => {
+                            let removed = Value::merged(arm.visible().map(Slot::cloned_value))
+                                .deciding(TransformKind::Filter);
+                            result.restrict(Value::merged([removed, arm.conditions]));
+                        }
+                    }
+                }
+                result
+            }
+        }
+    }
+
+    fn select(&mut self, select: &Select, order_by: &[Key], outer: Option<&Scope>) -> Relation {
+        let outer_conditions = std::mem::take(&mut self.subquery_conditions);
+        let mut scope = self.from(&select.from, outer);
+        scope.aliases =
+            if self.dialect().has_lateral_aliases() { Aliases::Second } else { Aliases::Last };
+        self.project(&select.items, &mut scope);
+        let mut conditions = vec![self.conditions(&select.filters, TransformKind::Filter, &scope)];
+        scope.aliases = Aliases::Second;
+        conditions.push(self.keys(&select.group_by, TransformKind::Group, &scope));
+        conditions.push(self.conditions(&select.late_filters, TransformKind::Filter, &scope));
+        scope.aliases = Aliases::First;
+        conditions.push(self.keys(&select.sort_by, TransformKind::Sort, &scope));
+        conditions.push(self.keys(order_by, TransformKind::Sort, &scope));
+        conditions.extend(std::mem::replace(&mut self.subquery_conditions, outer_conditions));
+
+        let mut result = Relation { slots: scope.outputs, ..scope.joined };
+        result.restrict(Value::merged(conditions));
+        if select.is_record {
+            result.slots = vec![Slot::new(Heading::Unnamed, result.row())];
+        }
+        result
+    }
+
+    fn keys(&mut self, keys: &[Key], kind: TransformKind, scope: &Scope) -> Value {
+        Value::merged(keys.iter().map(|key| {
+            match key.position.and_then(|position| scope.outputs.get(position)) {
+                Some(slot) => {
+                    let text = slot
+                        .name()
+                        .map_or_else(|| key.term.text.clone(), |name| name.as_str().into());
+                    slot.cloned_value().deciding(kind).stepped(&self.place(key.term.line), &text)
+                }
+                None => self.conditions(std::slice::from_ref(&key.term), kind, scope),
+            }
+        }))
+    }
+
+    /// Adds the select list to the scope's outputs, one item at a time, so that later ones see earlier aliases.
+    pub fn project(&mut self, items: &[Item], scope: &mut Scope) {
+        for item in items {
+            match item {
+                Item::Value { term, alias } => {
+                    let mut value = self.term(term, scope);
+                    if let Some(alias) = alias {
+                        self.mentions.record(
+                            &self.place(alias.span.line),
+                            alias.span,
+                            &mut value,
+                            true,
+                        );
+                    }
+                    let name = alias
+                        .as_ref()
+                        .map(|alias| alias.name.clone())
+                        .or_else(|| self.implied_name(term));
+                    scope
+                        .outputs
+                        .push(Slot::new(name.map_or(Heading::Unnamed, Heading::Named), value));
+                }
+                Item::Star(star) => {
+                    let slots = self.star(star, scope);
+                    scope.outputs.extend(slots);
+                }
+                Item::Assign(variable, term) => {
+                    let value = self.term(term, scope);
+                    self.assign(variable, value.clone());
+                    // In MySQL the assignment is a column of the result too.
+                    if self.dialect() != Dialect::TSql && self.job.verb != "SELECT INTO" {
+                        scope.outputs.push(Slot::new(Heading::Unnamed, value));
+                    }
+                }
+            }
+        }
+    }
+
+    /// The name of a select item with no alias.
+    fn implied_name(&self, term: &Term) -> Option<Name> {
+        let is_postgres =
+            matches!(self.dialect(), Dialect::Postgres | Dialect::Redshift | Dialect::Generic);
+        let function =
+            term.text.split_once('(').map(|(name, _)| name.trim()).filter(|name| {
+                name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+            });
+        let is_cast = function.is_none_or(|name| name.eq_ignore_ascii_case("cast"));
+        match &term.expr {
+            Expr::Column(path) => path.last().map(|column| column.name.clone()),
+            Expr::Field(_, name) | Expr::Pseudo(name) => Some(name.name.clone()),
+            Expr::Passed(_, inputs) if is_cast => match &inputs[..] {
+                [Expr::Column(path)] => path.last().map(|column| column.name.clone()),
+                _ => None,
+            },
+            _ => function
+                .filter(|name| is_postgres && !name.is_empty() && term.text.ends_with(')'))
+                .map(|name| Name::new(&name.to_lowercase())),
+        }
+    }
+
+    fn star(&mut self, star: &Star, scope: &Scope) -> Vec<Slot> {
+        let slots = match &star.of {
+            Starred::Everything => scope.joined.visible().cloned().collect(),
+            Starred::Path(path) => match scope.binding(&names(path)) {
+                Some(binding) => binding.relation.visible().cloned().collect(),
+                None => self.fields_in(&Expr::Column(path.clone()), scope),
+            },
+            Starred::Value(record) => self.fields_in(record, scope),
+        };
+        let place = self.place(star.line);
+        let passed_on = |slot: Slot| {
+            Slot::new(slot.heading.clone(), slot.cloned_value().starred(&place, &star.text))
+        };
+        let mut result = Relation::of(slots.into_iter().map(passed_on).collect());
+        for column in &star.except {
+            self.mention_in(&result, column);
+            result.remove(&column.name);
+        }
+        for (column, term) in &star.replace {
+            let mut value = self.term(term, scope);
+            self.mentions.record(&self.place(column.span.line), column.span, &mut value, true);
+            put(&mut result, &column.name, Slot::named(column.name.clone(), value));
+        }
+        for (old, new) in &star.rename {
+            let mut value = self
+                .mention_in(&result, old)
+                .stepped(&self.place(old.span.line), &old.name.as_str().into());
+            self.mentions.record(&self.place(new.span.line), new.span, &mut value, true);
+            put(&mut result, &old.name, Slot::named(new.name.clone(), value));
+        }
+        result.slots
+    }
+
+    /// The value of a column that a star modifier or `USING` names.
+    pub fn mention_in(&mut self, relation: &Relation, column: &Ident) -> Value {
+        let value = self.look_in(relation, &column.name).unwrap_or_else(|| {
+            self.report(
+                DiagnosticKind::Unresolved,
+                column.span.line,
+                format!("{} is in none of the tables that it should be in", column.name),
+            );
+            Value::of(Source::Lost)
+        });
+        let mut value = self.named(value, column.span.line);
+        self.mentions.record(&self.place(column.span.line), column.span, &mut value, false);
+        value
+    }
+
+    fn fields_in(&mut self, record: &Expr, scope: &Scope) -> Vec<Slot> {
+        let value = self.evaluate(record, scope);
+        let fields = self.known_fields(&value);
+        if fields.is_empty() { vec![Slot::rest(value)] } else { fields }
+    }
+
+    /// A slot for each field that the query put into a record, or that its column's type declares.
+    pub fn known_fields(&mut self, record: &Value) -> Vec<Slot> {
+        let mut fields = Vec::new();
+        for origin in &record.origins {
+            match (&origin.field, &origin.source) {
+                (Some(field), _) => fields.push(field.root()),
+                (None, Source::Column(dataset, column)) if origin.is_intact => {
+                    fields.extend(self.schema(*dataset).fields_of(column))
+                }
+                (None, _) => {}
+            }
+        }
+        distinct(fields)
+            .into_iter()
+            .map(|name| Slot::named(name.clone(), record.field(&name)))
+            .collect()
+    }
+}
+
+/// Puts `slot` where the column `old` is, or into the rest that holds it.
+fn put(relation: &mut Relation, old: &Name, slot: Slot) {
+    relation.exclude_from_rests(old);
+    match relation.slots.iter_mut().find(|known| known.name() == Some(old)) {
+        Some(known) => *known = slot,
+        None => {
+            // Between the rest and an empty one, it has no position and is found by its name.
+            let position = relation
+                .slots
+                .iter()
+                .position(Slot::is_rest)
+                .map_or(relation.slots.len(), |rest| rest + 1);
+            relation.slots.splice(position..position, [slot, Slot::rest(Value::default())]);
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! Runs one sequence of scripts, statement by statement, with no database.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::plan::{Plan, PlannedScript, is_bare_query};
+use crate::catalog::{Catalog, Contribution, Schema};
+use crate::graph::{DatasetId, DatasetKind, Diagnostic, DiagnosticKind, Hop, Job, Mention, Words};
+use crate::name::Name;
+use crate::relation::{Mentions, Relation, Source, Value};
+use crate::source::Place;
+use crate::sql::Dialect;
+use crate::sql::ir::{Action, Body, Query, Rows, Statement, TableRef, WriteKind};
+use crate::wording::listed;
+
+#[derive(Default)]
+pub struct Outcome {
+    pub hops: Vec<Hop>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub mentions: Vec<Mention>,
+    /// The columns that the scripts show to exist.
+    pub named: BTreeSet<(DatasetId, Name)>,
+    /// What the run asked of the catalog, with the answers.
+    schemas_asked: HashMap<DatasetId, Rc<Schema>>,
+    names_asked: HashMap<(DatasetId, Name), bool>,
+}
+
+impl Outcome {
+    pub fn is_stale(&self, catalog: &Catalog, author: usize) -> bool {
+        self.schemas_asked
+            .iter()
+            .any(|(dataset, schema)| catalog.schema(*dataset, Some(author)) != *schema)
+            || self
+                .names_asked
+                .iter()
+                .any(|((dataset, column), answer)| catalog.is_named(*dataset, column) != *answer)
+    }
+}
+
+/// A table that lies inside a hop: its rows are values on their way.
+pub struct Scratch {
+    pub schema: Rc<Schema>,
+    pub rows: Relation,
+}
+
+pub struct Variable {
+    pub value: Value,
+    pub was_read: bool,
+}
+
+/// A stored column, less any nested path, and the job that names it.
+pub type ReadKey = (DatasetId, Name, usize);
+
+pub struct Draft {
+    pub hop: Hop,
+    /// The hop records a mere mention, and stands only if no other hop comes of that read.
+    pub unless_used: Option<ReadKey>,
+}
+
+pub struct Run<'r> {
+    pub plan: &'r Plan<'r>,
+    pub catalog: &'r Catalog,
+    pub author: usize,
+    pub planned: &'r PlannedScript<'r>,
+    pub statement: Option<&'r Statement>,
+    pub job: Arc<Job>,
+
+    pub contribution: Contribution,
+    /// Others' datasets, as this sequence has altered them.
+    pub altered: BTreeMap<DatasetId, Rc<Schema>>,
+    pub scratch: HashMap<DatasetId, Scratch>,
+    pub variables: HashMap<Name, Variable>,
+    /// The job behind each view's current definition.
+    pub view_jobs: HashMap<DatasetId, Arc<Job>>,
+    pub renames: Vec<(DatasetId, DatasetId)>,
+
+    pub ctes: Vec<(Name, Relation)>,
+    /// The conditions of scalar subqueries, until the enclosing query takes them.
+    pub subquery_conditions: Vec<Value>,
+
+    pub drafts: Vec<Draft>,
+    pub reads_seen: HashSet<ReadKey>,
+    pub reads_used: HashSet<ReadKey>,
+    pub mentions: Mentions,
+    pub outcome: Outcome,
+}
+
+impl<'r> Run<'r> {
+    pub fn sequence(
+        plan: &'r Plan<'r>,
+        catalog: &'r Catalog,
+        author: usize,
+    ) -> (Outcome, Contribution) {
+        let scripts = &plan.sequences[author].scripts;
+        let planned = &plan.scripts[scripts[0]];
+        let place = Place { file: planned.script.path.clone(), line: 1 };
+        let mut run = Self {
+            plan,
+            catalog,
+            author,
+            planned,
+            statement: None,
+            job: Arc::new(Job {
+                place,
+                ordinal: 0,
+                verb: "",
+                technology: "sql",
+                is_one_off: false,
+                is_literal: false,
+            }),
+            contribution: Contribution::default(),
+            altered: BTreeMap::new(),
+            scratch: HashMap::new(),
+            variables: HashMap::new(),
+            view_jobs: HashMap::new(),
+            renames: Vec::new(),
+            ctes: Vec::new(),
+            subquery_conditions: Vec::new(),
+            drafts: Vec::new(),
+            reads_seen: HashSet::new(),
+            reads_used: HashSet::new(),
+            mentions: Mentions::default(),
+            outcome: Outcome::default(),
+        };
+        for script in scripts {
+            run.script(&plan.scripts[*script]);
+        }
+        run.finish()
+    }
+
+    fn script(&mut self, planned: &'r PlannedScript<'r>) {
+        self.planned = planned;
+        self.variables.clear();
+        if self.is_teardown() {
+            return;
+        }
+        for (position, statement) in planned.script.statements.iter().enumerate() {
+            self.begin(statement);
+            match &statement.action {
+                Action::Create(create) => {
+                    self.create(create, planned.short_lived.contains(&position))
+                }
+                Action::Alter(table, change) => self.alter(self.id(*table), change),
+                Action::Rename { from, to, may_be_other_object } => {
+                    self.rename(self.id(*from), self.id(*to), *may_be_other_object)
+                }
+                Action::Swap(one, other) => self.swap(self.id(*one), self.id(*other)),
+                Action::Drop(table) => self.drop(self.id(*table)),
+                Action::Truncate(table) => self.truncate(self.id(*table)),
+                Action::Assign(variable, term) => {
+                    let value = self.term(term, &super::scope::Scope::default());
+                    self.assign(variable, value);
+                }
+                Action::Run(query) => {
+                    let result = self.query(query, None);
+                    match planned.defines.filter(|_| is_bare_query(statement)) {
+                        Some(table) => self.define_by_file_name(table, result),
+                        None => self.consume(&result),
+                    }
+                }
+            }
+        }
+    }
+
+    fn begin(&mut self, statement: &'r Statement) {
+        let is_recurring = match &statement.action {
+            Action::Create(create) => create.kind == DatasetKind::View || create.query.is_none(),
+            Action::Alter(..) => true,
+            _ => statement.verb == "CREATE VIEW",
+        };
+        self.statement = Some(statement);
+        self.subquery_conditions.clear();
+        self.job = Arc::new(Job {
+            place: self.place(statement.line),
+            ordinal: self.job.ordinal + 1,
+            verb: statement.verb,
+            technology: "sql",
+            is_one_off: self.is_migration() && !is_recurring,
+            is_literal: matches!(&statement.action, Action::Run(query) if inserts_literals(query)),
+        });
+    }
+
+    fn finish(mut self) -> (Outcome, Contribution) {
+        self.drafts.retain(|draft| {
+            draft.unless_used.as_ref().is_none_or(|read| !self.reads_used.contains(read))
+        });
+        self.settle_history();
+        self.outcome.hops = self.drafts.into_iter().map(|draft| draft.hop).collect();
+        self.outcome.mentions = self.mentions.finish();
+        (self.outcome, self.contribution)
+    }
+
+    pub fn is_migration(&self) -> bool {
+        self.plan.sequences[self.author].is_migration
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.planned.script.is_test
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.planned.script.dialect
+    }
+
+    pub fn place(&self, line: u32) -> Place {
+        Place { file: self.planned.script.path.clone(), line }
+    }
+
+    pub fn name_of(&self, dataset: DatasetId) -> &'r Name {
+        &self.catalog.identity(dataset).name
+    }
+
+    pub fn id(&self, table: TableRef) -> DatasetId {
+        self.planned.id(table)
+    }
+
+    /// The dataset that a query reads or writes. A name that could be several is reported.
+    pub fn used(&mut self, table: TableRef) -> DatasetId {
+        let dataset = self.id(table);
+        let could_be: Vec<&str> =
+            self.catalog.identity(dataset).could_be.iter().map(Name::as_str).collect();
+        if !could_be.is_empty() && !self.scratch.contains_key(&dataset) {
+            let message = format!(
+                "{} could be any of {}; it is kept apart from them",
+                self.name_of(dataset),
+                listed(&could_be, 4)
+            );
+            let diagnostic = Diagnostic {
+                place: self.place(self.planned.script.tables[table.0].line),
+                kind: DiagnosticKind::Unresolved,
+                message,
+                words: Words::of([self.name_of(dataset).as_str()]),
+            };
+            self.outcome.diagnostics.extend((!self.is_test()).then_some(diagnostic));
+        }
+        dataset
+    }
+
+    pub fn schema(&mut self, dataset: DatasetId) -> Rc<Schema> {
+        let own = self.scratch.get(&dataset).map(|scratch| &scratch.schema);
+        let own =
+            own.or(self.contribution.definitions.get(&dataset)).or(self.altered.get(&dataset));
+        let ask = || self.catalog.schema(dataset, Some(self.author));
+        own.unwrap_or_else(|| self.outcome.schemas_asked.entry(dataset).or_insert_with(ask)).clone()
+    }
+
+    /// The dataset as a query reads it.
+    pub fn relation(&mut self, dataset: DatasetId) -> Relation {
+        match self.scratch.get(&dataset) {
+            Some(scratch) => scratch.rows.clone(),
+            None => {
+                let schema = self.schema(dataset);
+                Relation::stored(dataset, schema.names(), schema.is_open)
+            }
+        }
+    }
+
+    /// Whether any code shows that the value's source has such a column.
+    pub fn is_attested(&mut self, value: &Value) -> bool {
+        value.origins.iter().any(|origin| {
+            let Source::Column(dataset, column) = &origin.source else { return false };
+            let answer = self.catalog.is_named(*dataset, column);
+            self.outcome.names_asked.insert((*dataset, column.clone()), answer);
+            answer
+        })
+    }
+
+    pub fn attest(&mut self, dataset: DatasetId, column: &Name) {
+        if !self.is_test() {
+            self.outcome.named.insert((dataset, column.clone()));
+        }
+    }
+
+    /// Either branch of an `IF` may have set a variable, so values add up until one is read.
+    pub fn assign(&mut self, name: &Name, value: Value) {
+        let earlier = self
+            .variables
+            .remove(name)
+            .filter(|variable| !variable.was_read)
+            .map(|variable| variable.value);
+        let hidden = self.is_in_unread_code(name.as_str()).then(|| Value::of(Source::Lost));
+        let value = Value::merged(earlier.into_iter().chain([value]).chain(hidden));
+        self.variables.insert(name.clone(), Variable { value, was_read: false });
+    }
+
+    /// Whether a statement of this script that could not be read names `name`, and so may fill it.
+    pub fn is_in_unread_code(&self, name: &str) -> bool {
+        let is_unread = |diagnostic: &&Diagnostic| {
+            matches!(diagnostic.kind, DiagnosticKind::Unparsed | DiagnosticKind::Template)
+        };
+        self.planned
+            .script
+            .diagnostics
+            .iter()
+            .filter(is_unread)
+            .any(|diagnostic| diagnostic.words.holds(name))
+    }
+
+    /// Reports a problem that concerns every dataset of the current statement.
+    pub fn report(&mut self, kind: DiagnosticKind, line: u32, message: String) {
+        let tables = &self.planned.script.tables;
+        let ordinal = self.statement.map_or(0, |statement| statement.ordinal);
+        let tables = tables[tables.partition_point(|table| table.ordinal < ordinal)..]
+            .iter()
+            .take_while(|table| table.ordinal == ordinal);
+        let words = Words::of(tables.filter_map(|table| table.parts.last()).map(Name::as_str));
+        if !self.is_test() {
+            self.outcome.diagnostics.push(Diagnostic {
+                place: self.place(line),
+                kind,
+                message,
+                words,
+            });
+        }
+    }
+}
+
+fn inserts_literals(query: &Query) -> bool {
+    let Body::Write(write) = &query.body else { return false };
+    matches!(&write.kind, WriteKind::Insert(insert) if matches!(insert.rows, Rows::Literal(_)))
+}

@@ -1,0 +1,190 @@
+//! What names mean at one point of a query.
+
+use super::run::Run;
+use crate::graph::{DatasetId, DiagnosticKind};
+use crate::name::Name;
+use crate::relation::{Doubt, Relation, Slot, Source, Value};
+use crate::sql::Dialect;
+use crate::sql::ir::Ident;
+
+/// One entry of `FROM`.
+pub struct Binding {
+    pub name: Vec<Name>,
+    pub is_aliased: bool,
+    pub relation: Relation,
+    pub dataset: Option<DatasetId>,
+}
+
+impl Binding {
+    pub fn answers_to(&self, qualifier: &[Name]) -> bool {
+        !self.name.is_empty()
+            && (self.name.ends_with(qualifier)
+                || !self.is_aliased && qualifier.ends_with(&self.name))
+    }
+}
+
+/// Where the select list's own aliases rank when a bare name is looked up.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Aliases {
+    First,
+    /// After the columns that are known to exist.
+    Second,
+    /// Only when nothing else could be meant.
+    #[default]
+    Last,
+}
+
+#[derive(Default)]
+pub struct Scope<'o> {
+    pub bindings: Vec<Binding>,
+    /// All the bindings as `*` yields them.
+    pub joined: Relation,
+    pub outputs: Vec<Slot>,
+    pub aliases: Aliases,
+    pub outer: Option<&'o Scope<'o>>,
+}
+
+impl<'o> Scope<'o> {
+    pub fn within(outer: Option<&'o Scope<'o>>) -> Self {
+        Self { outer, ..Self::default() }
+    }
+
+    pub fn of(binding: Binding) -> Self {
+        Self { joined: binding.relation.clone(), bindings: vec![binding], ..Self::default() }
+    }
+
+    /// From this scope outwards.
+    fn levels(&self) -> impl Iterator<Item = &Scope<'_>> {
+        std::iter::successors(Some(self), |scope| scope.outer)
+    }
+
+    pub fn binding(&self, qualifier: &[Name]) -> Option<&Binding> {
+        self.levels().find_map(|level| {
+            let exact = level.bindings.iter().find(|binding| binding.name == qualifier);
+            exact.or_else(|| level.bindings.iter().find(|binding| binding.answers_to(qualifier)))
+        })
+    }
+
+    fn output(&self, name: &Name, rank: Aliases) -> Option<Value> {
+        let slot = self.outputs.iter().rfind(|slot| slot.name() == Some(name));
+        slot.filter(|_| self.aliases == rank).map(Slot::cloned_value)
+    }
+}
+
+pub fn names(path: &[Ident]) -> Vec<Name> {
+    path.iter().map(|part| part.name.clone()).collect()
+}
+
+impl Run<'_> {
+    /// The value of the column that `path` begins with, and the fields of it that `path` goes on to.
+    pub fn resolve<'p>(&mut self, path: &'p [Ident], scope: &Scope) -> (Value, &'p [Ident]) {
+        let qualified = (1..path.len().min(4))
+            .rev()
+            .find_map(|length| Some((scope.binding(&names(&path[..length]))?, length)));
+        if let Some((binding, length)) = qualified
+            && let Some(value) = self.look_in(&binding.relation, &path[length].name)
+        {
+            return (value, &path[length + 1..]);
+        }
+        let may_be_unknown =
+            path.len() == 1 || qualified.is_none() && self.dialect().has_dotted_fields();
+        if let Some(value) = self.look_around(&path[0].name, scope, may_be_unknown) {
+            return (value, &path[1..]);
+        }
+        let (owner, column) = match (qualified, &scope.bindings[..]) {
+            (Some((binding, length)), _) => (binding.dataset, length),
+            (None, [only]) if path.len() == 1 => (only.dataset, 0),
+            (None, _) => (None, path.len() - 1),
+        };
+        (self.missing(owner, &path[..=column]), &path[column + 1..])
+    }
+
+    pub fn look_in(&mut self, relation: &Relation, name: &Name) -> Option<Value> {
+        self.known_in(relation, name).or_else(|| possible_in(relation, name))
+    }
+
+    /// A listed column, or one of an open dataset that other code shows to be there.
+    pub fn known_in(&mut self, relation: &Relation, name: &Name) -> Option<Value> {
+        if let Some(slot) = relation.column(name) {
+            return Some(slot.cloned_value());
+        }
+        let mut candidates = relation.candidates(name);
+        candidates.retain(|candidate| self.is_attested(candidate));
+        either(candidates)
+    }
+
+    fn look_around(&mut self, name: &Name, scope: &Scope, may_be_unknown: bool) -> Option<Value> {
+        for (depth, level) in scope.levels().enumerate() {
+            if let Some(value) = level
+                .output(name, Aliases::First)
+                .or_else(|| level.joined.column(name).map(Slot::cloned_value))
+            {
+                return Some(value);
+            }
+            let possible = possible_in(&level.joined, name).filter(|_| may_be_unknown);
+            let rival =
+                level.output(name, Aliases::Second).or_else(|| self.variable_or_row(name, level));
+            let is_outside =
+                scope.levels().skip(depth + 1).any(|outer| outer.joined.column(name).is_some());
+            // Asking makes the run depend on the answer, so ask only when it matters.
+            let is_contested =
+                rival.is_some() || is_outside || level.joined.candidates(name).len() > 1;
+            if is_contested && let Some(value) = self.known_in(&level.joined, name) {
+                return Some(value);
+            }
+            let doubt = if is_outside { Doubt::Ambiguous } else { Doubt::None };
+            if let Some(value) = rival.or(possible.map(|value| value.doubted(doubt))) {
+                return Some(value);
+            }
+        }
+        scope.output(name, Aliases::Last)
+    }
+
+    /// A script variable with no sigil, or a table's alias standing for its whole row.
+    fn variable_or_row(&mut self, name: &Name, scope: &Scope) -> Option<Value> {
+        if !self.variables.is_empty()
+            && self.dialect() == Dialect::BigQuery
+            && let Some(value) = self.variable(&Name::new(&format!("${{{name}}}")))
+        {
+            return Some(value);
+        }
+        let is_row = |binding: &&Binding| {
+            binding.name.last() == Some(name) && (binding.is_aliased || !scope.joined.is_open())
+        };
+        scope.bindings.iter().find(is_row).map(|binding| binding.relation.row())
+    }
+
+    /// A column that a stored table's definition lacks is kept, since the definition may be the one at fault.
+    fn missing(&mut self, owner: Option<DatasetId>, path: &[Ident]) -> Value {
+        let column = &path[path.len() - 1];
+        match owner.filter(|dataset| !self.scratch.contains_key(dataset)) {
+            Some(dataset) => {
+                self.report_unknown_column(dataset, column);
+                Value::of(Source::Column(dataset, column.name.clone()))
+            }
+            None => {
+                let message = format!(
+                    "{} is in none of the tables that this query reads",
+                    Name::dotted(&names(path))
+                );
+                self.report(DiagnosticKind::Unresolved, column.span.line, message);
+                Value::of(Source::Lost)
+            }
+        }
+    }
+
+    pub fn report_unknown_column(&mut self, dataset: DatasetId, column: &Ident) {
+        let message =
+            format!("the definition of {} has no column {}", self.name_of(dataset), column.name);
+        self.report(DiagnosticKind::UnknownColumn, column.span.line, message);
+    }
+}
+
+fn possible_in(relation: &Relation, name: &Name) -> Option<Value> {
+    either(relation.candidates(name))
+}
+
+fn either(candidates: Vec<Value>) -> Option<Value> {
+    let doubt = if candidates.len() > 1 { Doubt::Ambiguous } else { Doubt::None };
+    (!candidates.is_empty()).then(|| Value::merged(candidates).doubted(doubt))
+}

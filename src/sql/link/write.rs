@@ -1,0 +1,393 @@
+//! Statements that write rows: which value lands in which column.
+
+use super::run::Run;
+use super::scope::{Binding, Scope, names};
+use crate::graph::{DatasetId, DiagnosticKind, End, TransformKind};
+use crate::name::Name;
+use crate::relation::{Doubt, Heading, Relation, Slot, Source, Value};
+use crate::sql::Dialect;
+use crate::sql::ir::{
+    Assignment, Body, Ident, Insert, Join, Merge, MergeAction, Rows, Update, Upsert, Write,
+    WriteKind,
+};
+use crate::wording::counted;
+
+impl Run<'_> {
+    /// Performs the write, and gives what it returns.
+    pub fn write(&mut self, write: &Write) -> Relation {
+        let mut scope = match &write.kind {
+            WriteKind::Insert(insert) => self.insert(insert),
+            WriteKind::Update(update) => self.update(update),
+            WriteKind::Merge(merge) => self.merge(merge),
+        };
+        if write.returning.is_empty() {
+            return Relation::default();
+        }
+        self.project(&write.returning, &mut scope);
+        Relation { slots: scope.outputs, ..scope.joined }
+    }
+
+    fn insert(&mut self, insert: &Insert) -> Scope<'static> {
+        let target = self.used(insert.target);
+        let rows = match &insert.rows {
+            Rows::Query(query) => self.query(query, None),
+            Rows::Literal(width) => self.literal_rows(target, *width),
+        };
+        if self.catalog.identity(target).is_file {
+            self.define_file(target, rows);
+            return Scope::default();
+        }
+        let mut listed = insert.columns.clone();
+        let (dynamic, fixed): (Vec<_>, Vec<_>) =
+            insert.partition.iter().partition(|(_, value)| value.is_none());
+        let mut proposed = if insert.by_name {
+            self.placed_by_name(target, rows)
+        } else if listed.is_empty() {
+            let fixed: Vec<&Name> = fixed.iter().map(|(column, _)| &column.name).collect();
+            self.placed_by_position(target, rows, &fixed)
+        } else {
+            let unlisted = dynamic
+                .iter()
+                .map(|(column, _)| column)
+                .filter(|column| !names(&insert.columns).contains(&column.name));
+            listed.extend(unlisted.cloned());
+            self.placed_by_list(target, rows, &listed)
+        };
+        for (column, value) in &insert.partition {
+            self.mention_target(target, column);
+            if let Some(value) = value {
+                proposed
+                    .slots
+                    .push(Slot::named(column.name.clone(), self.term(value, &Scope::default())));
+            }
+        }
+        self.store(target, &proposed);
+        let relation = self.relation(target);
+        let scope = Scope::of(Binding {
+            name: insert.alias.clone(),
+            is_aliased: false,
+            relation,
+            dataset: Some(target),
+        });
+        if let Some(upsert) = &insert.upsert {
+            self.upsert(insert, upsert, proposed, &scope);
+        }
+        scope
+    }
+
+    fn literal_rows(&mut self, target: DatasetId, width: usize) -> Relation {
+        let width = if width == 0 { self.schema(target).columns.len().max(1) } else { width };
+        let text = if self.job.verb == "COPY" { "COPY" } else { "VALUES" };
+        let value = Value::of(Source::Code).stepped(&self.job.place, &text.into());
+        Relation::of(vec![Slot::new(Heading::Unnamed, value); width])
+    }
+
+    fn placed_by_list(&mut self, target: DatasetId, rows: Relation, columns: &[Ident]) -> Relation {
+        columns.iter().for_each(|column| self.mention_target(target, column));
+        let width = rows.visible().count();
+        if !rows.is_open() && width != columns.len() {
+            self.report_mismatch(target, width, columns.len());
+        }
+        placed(rows, names(columns))
+    }
+
+    fn placed_by_position(
+        &mut self,
+        target: DatasetId,
+        rows: Relation,
+        fixed: &[&Name],
+    ) -> Relation {
+        let schema = self.schema(target);
+        let columns = || schema.columns.iter().filter(|column| !fixed.contains(&column.name()));
+        let all: Vec<Name> = columns().map(|column| column.name().clone()).collect();
+        let by_hand: Vec<Name> = columns()
+            .filter(|column| !column.is_automatic)
+            .map(|column| column.name().clone())
+            .collect();
+        let width = rows.visible().count();
+        if schema.is_open {
+            placed_by_guess(rows)
+        } else if rows.is_open() || width == all.len() {
+            placed(rows, all)
+        } else if width == by_hand.len() && self.dialect() != Dialect::Postgres {
+            placed(rows, by_hand)
+        } else if width < all.len() && self.dialect().inserts_leading_columns()
+            || self.job.is_literal
+        {
+            placed(rows, all)
+        } else {
+            self.report_mismatch(target, width, all.len());
+            let mut rows = placed_by_guess(rows);
+            rows.slots
+                .iter_mut()
+                .filter(|slot| slot.name().is_some_and(|name| !all.contains(name)))
+                .for_each(|slot| slot.heading = Heading::Unnamed);
+            rows
+        }
+    }
+
+    fn placed_by_name(&mut self, target: DatasetId, mut rows: Relation) -> Relation {
+        let schema = self.schema(target);
+        if !schema.is_open {
+            let slots = schema.names().map(|name| Slot::named(name.clone(), rows.by_name(name)));
+            rows.slots = slots.collect();
+        }
+        rows
+    }
+
+    fn report_mismatch(&mut self, target: DatasetId, values: usize, columns: usize) {
+        let message = format!(
+            "{} go into {} of {}, so their positions are in doubt",
+            counted(values, "value"),
+            counted(columns, "column"),
+            self.name_of(target)
+        );
+        self.report(DiagnosticKind::Unresolved, self.job.place.line, message);
+    }
+
+    fn upsert(&mut self, insert: &Insert, upsert: &Upsert, mut proposed: Relation, stored: &Scope) {
+        // MySQL's clause also sees the tables of the query.
+        let read = match &insert.rows {
+            Rows::Query(query) if self.dialect() == Dialect::MySql && query.ctes.is_empty() => {
+                match &query.body {
+                    Body::Select(select) => self.from(&select.from, None),
+                    _ => Scope::default(),
+                }
+            }
+            _ => Scope::default(),
+        };
+        let target = &stored.bindings[0];
+        let mut scope = Scope {
+            outer: Some(&read),
+            ..Scope::of(Binding {
+                name: target.name.clone(),
+                relation: target.relation.clone(),
+                ..*target
+            })
+        };
+        proposed.slots.push(Slot::rest(Value::of(Source::Code)));
+        for name in [Name::new("excluded")].into_iter().chain(upsert.row_alias.clone()) {
+            scope.bindings.push(Binding {
+                name: vec![name],
+                is_aliased: true,
+                relation: proposed.clone(),
+                dataset: None,
+            });
+        }
+        let filters = self.conditions(&upsert.filters, TransformKind::Filter, &scope);
+        scope.joined.restrict(filters);
+        self.assign_columns(&upsert.assignments, &[0], &scope);
+    }
+
+    fn update(&mut self, update: &Update) -> Scope<'static> {
+        let mut scope = self.from(&update.from, None);
+        let filters = self.conditions(&update.filters, TransformKind::Filter, &scope);
+        scope.joined.restrict(filters);
+        let position = |name: &Vec<Name>| {
+            scope
+                .bindings
+                .iter()
+                .position(|binding| binding.name == *name || binding.answers_to(name))
+        };
+        let mut targets: Vec<usize> = update.targets.iter().filter_map(position).collect();
+        if targets.is_empty() {
+            targets.push(0);
+        }
+        self.assign_columns(&update.assignments, &targets, &scope);
+        scope
+    }
+
+    fn merge(&mut self, merge: &Merge) -> Scope<'static> {
+        let joins = [
+            merge.target.clone().into(),
+            Join { on: merge.on.clone(), ..merge.source.clone().into() },
+        ];
+        let mut scope = self.from(&joins, None);
+        for branch in &merge.branches {
+            let filters = self.conditions(&branch.filters, TransformKind::Filter, &scope);
+            scope.joined.restrict(filters);
+        }
+        self.assign_columns(&[], &[0], &scope);
+        let (Some(target), Some(source)) = (scope.bindings[0].dataset, scope.bindings.last())
+        else {
+            return scope;
+        };
+        for branch in &merge.branches {
+            let row = match &branch.action {
+                MergeAction::Delete => continue,
+                MergeAction::Update(assignments) => {
+                    self.assign_columns(assignments, &[0], &scope);
+                    continue;
+                }
+                // A new row has no stored row to read, so a bare name is the source's.
+                MergeAction::Insert { columns, values } => {
+                    let binding = Binding {
+                        name: source.name.clone(),
+                        relation: source.relation.clone(),
+                        ..*source
+                    };
+                    let inner = Scope { outer: Some(&scope), ..Scope::of(binding) };
+                    let inner = if source.relation.is_open() {
+                        Scope { outer: None, ..inner }
+                    } else {
+                        inner
+                    };
+                    let row = Relation::of(
+                        values
+                            .iter()
+                            .map(|term| Slot::new(Heading::Unnamed, self.term(term, &inner)))
+                            .collect(),
+                    );
+                    if columns.is_empty() {
+                        self.placed_by_position(target, row, &[])
+                    } else {
+                        self.placed_by_list(target, row, columns)
+                    }
+                }
+                MergeAction::WholeRow { by_name, text } => {
+                    let place = self.place(branch.line);
+                    let row = source.relation.visible().map(|slot| {
+                        Slot::new(slot.heading.clone(), slot.cloned_value().starred(&place, text))
+                    });
+                    let row = Relation::of(row.collect());
+                    if *by_name {
+                        self.placed_by_name(target, row)
+                    } else {
+                        self.placed_by_position(target, row, &[])
+                    }
+                }
+            };
+            self.store(target, &row);
+        }
+        scope
+    }
+
+    /// Performs `SET` on the bindings at `targets`. With no assignments, the first one only loses rows.
+    fn assign_columns(&mut self, assignments: &[Assignment], targets: &[usize], scope: &Scope) {
+        let mut values: Vec<(&[Ident], Value)> = Vec::new();
+        let mut conditions = vec![scope.joined.conditions.clone()];
+        for assignment in assignments {
+            match assignment {
+                Assignment::One(path, term) => values.push((path, self.term(term, scope))),
+                Assignment::Many(paths, query) => {
+                    let row = self.query(query, Some(scope));
+                    let columns: Vec<_> = paths
+                        .iter()
+                        .map(|path| path.last().map(|column| column.name.clone()))
+                        .collect();
+                    values.extend(paths.iter().map(Vec::as_slice).zip(row.aligned(&columns)));
+                    conditions.push(row.conditions);
+                }
+            }
+        }
+        conditions.append(&mut self.subquery_conditions);
+        let mut rows: Vec<Vec<Slot>> = vec![Vec::new(); scope.bindings.len()];
+        for (path, value) in values {
+            let (binding, column) = self.assigned_column(path, targets, scope);
+            if let Some(dataset) = scope.bindings[binding].dataset {
+                self.mention_target(dataset, &column[0]);
+            }
+            let value =
+                column[1..].iter().rev().fold(value, |value, field| value.within(&field.name));
+            rows[binding].push(Slot::named(column[0].name.clone(), value));
+        }
+        let conditions = Value::merged(conditions);
+        for (position, slots) in rows.into_iter().enumerate() {
+            if slots.is_empty() && !(assignments.is_empty() && position == targets[0]) {
+                continue;
+            }
+            let row =
+                Relation { slots, conditions: conditions.clone(), rows: scope.joined.rows.clone() };
+            match scope.bindings[position].dataset {
+                Some(dataset) => self.store(dataset, &row),
+                None => {
+                    self.report(
+                        DiagnosticKind::Unresolved,
+                        self.job.place.line,
+                        "a write through a subquery or CTE is not followed".to_owned(),
+                    );
+                    self.consume(&row);
+                }
+            }
+        }
+    }
+
+    /// The binding that `SET path = …` writes to, and the column with any nested fields.
+    fn assigned_column<'p>(
+        &mut self,
+        path: &'p [Ident],
+        targets: &[usize],
+        scope: &Scope,
+    ) -> (usize, &'p [Ident]) {
+        for length in (1..path.len()).rev() {
+            if let Some(position) = scope
+                .bindings
+                .iter()
+                .position(|binding| binding.answers_to(&names(&path[..length])))
+            {
+                let is_written = targets.contains(&position);
+                return (if is_written { position } else { targets[0] }, &path[length..]);
+            }
+        }
+        let has_it = |position: &&usize| {
+            targets.len() > 1
+                && self.known_in(&scope.bindings[**position].relation, &path[0].name).is_some()
+        };
+        let owner = targets.iter().find(has_it).unwrap_or(&targets[0]);
+        // `UPDATE products p SET products.price` still means the column, where columns have no fields.
+        (*owner, if self.dialect().has_dotted_fields() { path } else { &path[path.len() - 1..] })
+    }
+
+    fn mention_target(&mut self, target: DatasetId, column: &Ident) {
+        if self.scratch.contains_key(&target) {
+            return;
+        }
+        let schema = self.schema(target);
+        if !schema.is_open && schema.position(&column.name).is_none() {
+            self.report_unknown_column(target, column);
+        }
+        self.attest(target, &column.name);
+        self.mentions.stored(
+            &self.place(column.span.line),
+            column.span,
+            End::column(target, column.name.clone()),
+        );
+    }
+}
+
+/// The rows under the names of the columns that they land in by position.
+fn placed(rows: Relation, columns: Vec<Name>) -> Relation {
+    let wanted: Vec<_> = columns.iter().cloned().map(Some).collect();
+    let slots = columns
+        .into_iter()
+        .zip(rows.aligned(&wanted))
+        .map(|(name, value)| Slot::named(name, value));
+    Relation { slots: slots.collect(), ..rows }
+}
+
+/// Where the target's order is unknown, all there is to go by is the names that the query gives.
+fn placed_by_guess(mut rows: Relation) -> Relation {
+    for slot in rows.slots.iter_mut().filter(|slot| slot.name().is_some()) {
+        let is_starred = slot
+            .value
+            .origins
+            .iter()
+            .all(|origin| origin.steps().next().is_some_and(|step| step.is_star));
+        let is_numbered = slot.name().is_some_and(|name| {
+            name.key()
+                .strip_prefix("column")
+                .or(name.key().strip_prefix("col"))
+                .is_some_and(|number| number.parse::<u32>().is_ok())
+        });
+        let heading = if is_numbered { Heading::Unnamed } else { slot.heading.clone() };
+        *slot = Slot::new(
+            heading,
+            slot.cloned_value().doubted(if is_starred {
+                Doubt::StarAligned
+            } else {
+                Doubt::NameMatch
+            }),
+        );
+    }
+    rows
+}

@@ -1,0 +1,222 @@
+//! Functions that yield rows: `UNNEST`, `LATERAL VIEW`, `FLATTEN`, `JSON_TABLE` and their like.
+
+use sqlparser::ast::{self, Expr as Node};
+
+use super::call::{argument_node, arguments_of, text_of};
+use super::functions::{has_role, row_columns};
+use super::{Lowered, Lowering};
+use crate::graph::TransformKind::Calculation;
+use crate::name::Name;
+use crate::sql::Dialect;
+use crate::sql::ir::{Expr, Factor, Generator, Input, Term, Usage};
+
+/// The text of a call ends at its closing parenthesis.
+const AT_CLOSE: Option<usize> = Some(0);
+
+/// The arguments of one call, and the call's text.
+struct Call {
+    arguments: Vec<Expr>,
+    spelling: Term,
+}
+
+impl Call {
+    fn term(&self, expr: Expr) -> Term {
+        Term { expr, ..self.spelling.clone() }
+    }
+
+    fn element_of(&self, position: usize) -> Term {
+        self.term(Expr::Passed(
+            Calculation,
+            self.arguments.get(position).cloned().into_iter().collect(),
+        ))
+    }
+
+    fn computed(&self) -> Term {
+        self.term(Expr::Computed(Calculation, self.arguments.clone()))
+    }
+}
+
+fn names_of(alias: Option<&ast::TableAlias>) -> (Option<Name>, Vec<Name>) {
+    let columns = alias
+        .iter()
+        .flat_map(|alias| &alias.columns)
+        .map(|column| column.name.value.as_str().into());
+    (alias.map(|alias| alias.name.value.as_str().into()), columns.collect())
+}
+
+impl Lowering<'_, '_> {
+    fn lower_call<'e>(
+        &mut self,
+        name: Option<&ast::ObjectName>,
+        arguments: impl IntoIterator<Item = &'e Node>,
+    ) -> Lowered<Call> {
+        let (arguments, spelling) = self.spelled(AT_CLOSE, |lowering| {
+            name.map(|name| lowering.path(name)).transpose()?;
+            let exprs = lowering.exprs(arguments)?;
+            // With no argument, the parentheses still belong to the call.
+            lowering.touched = lowering.touched.map(|(first, last)| {
+                (first, last + usize::from(exprs.is_empty() && last + 1 < lowering.tokens.len()))
+            });
+            Ok(exprs)
+        })?;
+        Ok(Call { arguments, spelling })
+    }
+
+    pub(super) fn table_function(
+        &mut self,
+        name: &ast::ObjectName,
+        arguments: &[ast::FunctionArg],
+        alias: Option<&ast::TableAlias>,
+    ) -> Lowered<Factor> {
+        let function = self.path(name)?.pop().map_or_else(Name::star, |last| last.name);
+        let nodes = || arguments.iter().filter_map(argument_node);
+        if function.key() == "unnest" {
+            return self.unnest(nodes(), alias, None);
+        }
+        if let Some(path) =
+            nodes().next().and_then(text_of).filter(|_| has_role(function.key(), "file"))
+        {
+            return Ok(Input::Table(self.tables.add_file(path, Usage::Read, self.line())).into());
+        }
+        let call = self.lower_call(Some(name), nodes())?;
+        let (alias, columns) = names_of(alias);
+        let is_known = row_columns(function.key()).is_some() || has_role(function.key(), "spread");
+        let generator = if is_known {
+            shaped(function.key(), &call, alias, columns)
+        } else {
+            self.note_gap(&format!("what the table function {function} returns"));
+            let lost = call.term(Expr::Lost);
+            let record = columns.is_empty().then(|| lost.clone());
+            Generator {
+                columns: columns.into_iter().map(|name| (name, lost.clone())).collect(),
+                record,
+                ..Generator::default()
+            }
+        };
+        Ok(Factor { name: vec![function], ..Input::Generated(generator).into() })
+    }
+
+    /// Whatever the function, a lateral view's columns come from its arguments.
+    pub(super) fn lateral_view(&mut self, view: &ast::LateralView) -> Lowered<Factor> {
+        let Node::Function(function) = &view.lateral_view else {
+            return Err(self.unsupported("this LATERAL VIEW"));
+        };
+        let call = self.lower_call(
+            Some(&function.name),
+            arguments_of(function).iter().filter_map(argument_node),
+        )?;
+        let columns =
+            view.lateral_col_alias.iter().map(|column| column.value.as_str().into()).collect();
+        let generator = shaped(&function.name.to_string().to_lowercase(), &call, None, columns);
+        let name = self.path(&view.lateral_view_name)?.into_iter().map(|part| part.name).collect();
+        Ok(Factor { name, ..Input::Generated(generator).into() })
+    }
+
+    /// `position` names the column that numbers the elements, if there is one.
+    pub(super) fn unnest<'e>(
+        &mut self,
+        arrays: impl Iterator<Item = &'e Node>,
+        alias: Option<&ast::TableAlias>,
+        position: Option<&str>,
+    ) -> Lowered<Factor> {
+        let call = self.lower_call(None, arrays)?;
+        Ok(self.unnested(&call, alias, position))
+    }
+
+    /// `FROM orders o, o.lines` unnests `lines`.
+    pub(super) fn unnested_path(
+        &mut self,
+        name: &ast::ObjectName,
+        alias: Option<&ast::TableAlias>,
+    ) -> Lowered<Option<Factor>> {
+        let (path, spelling) = self.spelled(AT_CLOSE, |lowering| lowering.path(name))?;
+        if !self.dialect.unnests_paths() || path.len() < 2 || !self.factors.contains(&path[0].name)
+        {
+            return Ok(None);
+        }
+        Ok(Some(self.unnested(
+            &Call { arguments: vec![Expr::Column(path)], spelling },
+            alias,
+            None,
+        )))
+    }
+
+    fn unnested(
+        &self,
+        call: &Call,
+        alias: Option<&ast::TableAlias>,
+        position: Option<&str>,
+    ) -> Factor {
+        let (alias, mut columns) = names_of(alias);
+        let arrays = call.arguments.len();
+        let has_own_position = position.is_some() && columns.len() > arrays;
+        let position = if has_own_position { columns.pop() } else { position.map(Name::new) };
+        let mut generator = Generator::default();
+        if columns.is_empty() {
+            let is_bigquery = self.dialect == Dialect::BigQuery;
+            let name = alias.or_else(|| (!is_bigquery).then(|| "unnest".into()));
+            generator.columns.extend(name.map(|name| (name, call.element_of(0))));
+            generator.record = is_bigquery.then(|| call.element_of(0));
+        } else {
+            // More columns than arrays are a map's keys and values, or a row's fields.
+            let is_paired = columns.len() == arrays;
+            let term =
+                |position| if is_paired { call.element_of(position) } else { call.computed() };
+            generator.columns = columns
+                .into_iter()
+                .enumerate()
+                .map(|(position, name)| (name, term(position)))
+                .collect();
+        }
+        generator.columns.extend(position.map(|name| (name, call.computed())));
+        Input::Generated(generator).into()
+    }
+
+    /// `JSON_TABLE`, `OPENJSON` and `XMLTABLE`: every column comes from the document.
+    pub(super) fn shredded<'e>(
+        &mut self,
+        documents: impl IntoIterator<Item = &'e Node>,
+        names: Vec<Name>,
+    ) -> Lowered<Factor> {
+        let call = self.lower_call(None, documents)?;
+        let columns = names.into_iter().map(|name| (name, call.computed())).collect();
+        Ok(Input::Generated(Generator { columns, ..Generator::default() }).into())
+    }
+}
+
+fn shaped(function: &str, call: &Call, alias: Option<Name>, names: Vec<Name>) -> Generator {
+    let defaults = row_columns(function).unwrap_or_default();
+    let default_term =
+        |default: &str| if default.starts_with('=') { call.element_of(0) } else { call.computed() };
+    let mut generator = Generator::default();
+    if !names.is_empty() {
+        let width = names.len();
+        let term = |position: usize| match function {
+            // `stack(2, 'a', x, 'b', y)` deals its arguments out in turn.
+            "stack" => call.term(Expr::Computed(
+                Calculation,
+                call.arguments.iter().skip(1 + position).step_by(width).cloned().collect(),
+            )),
+            _ if defaults.len() == width => default_term(defaults[position]),
+            _ => call.computed(),
+        };
+        generator.columns =
+            names.into_iter().enumerate().map(|(position, name)| (name, term(position))).collect();
+    } else if has_role(function, "spread") {
+        generator.record = Some(call.element_of(call.arguments.len().saturating_sub(1)));
+    } else {
+        generator.columns = defaults
+            .iter()
+            .map(|default| (default.trim_start_matches('=').into(), default_term(default)))
+            .collect();
+        // The alias of a function with one column is that column's name too.
+        if let ([(_, term)], Some(alias)) = (&generator.columns[..], alias) {
+            generator.synonyms = generator.columns.clone();
+            generator.columns = vec![(alias, term.clone())];
+        }
+        if function.starts_with("explode") {
+            generator.synonyms.extend(["key", "value"].map(|name| (name.into(), call.computed())));
+        }
+    }
+    generator
+}

@@ -1,0 +1,194 @@
+//! Parses one statement with sqlparser, and lowers its tree to `ir`.
+
+mod call;
+mod expr;
+mod extent;
+mod from;
+mod functions;
+mod generator;
+mod parse;
+mod query;
+mod repair;
+mod write;
+
+use sqlparser::ast;
+use sqlparser::parser::Parser;
+
+pub use repair::{multi_insert_arms, split_select_into};
+
+use self::extent::{Extents, Touched};
+use super::ir::{Body, Expr, Ident, Query, Term};
+use super::script::{Token, source_text};
+use super::tables::Tables;
+use super::{Dialect, Unreadable};
+use crate::graph::{DiagnosticKind, UNKNOWN};
+use crate::name::Name;
+
+type Lowered<T> = Result<T, Unreadable>;
+
+pub struct Lowering<'l, 'a> {
+    tokens: Vec<Token<'a>>,
+    extents: Extents,
+    source: &'l str,
+    dialect: Dialect,
+    tables: &'l mut Tables,
+    /// The tokens seen since the current term began.
+    touched: Touched,
+    /// The CTEs in scope, and whether each has been read.
+    ctes: Vec<(Name, bool)>,
+    /// The table names and aliases in scope.
+    factors: Vec<Name>,
+    /// The keys of each named window of the current `SELECT`.
+    windows: Vec<(Name, Vec<Expr>)>,
+    lambda_parameters: Vec<Name>,
+    /// Parts of the statement that were read and cannot be followed.
+    pub gaps: Vec<(DiagnosticKind, Unreadable)>,
+}
+
+pub fn ident(token: &Token) -> Ident {
+    Ident { name: Name::new(&token.text), span: token.span() }
+}
+
+impl<'l, 'a> Lowering<'l, 'a> {
+    pub fn new(
+        tokens: &[Token<'a>],
+        source: &'l str,
+        dialect: Dialect,
+        tables: &'l mut Tables,
+    ) -> Self {
+        let tokens = repair::repaired(tokens, dialect);
+        Self {
+            extents: Extents::new(&tokens),
+            tokens,
+            source,
+            dialect,
+            tables,
+            touched: None,
+            ctes: Vec::new(),
+            factors: Vec::new(),
+            windows: Vec::new(),
+            lambda_parameters: Vec::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    /// The tokens as one query or write.
+    pub fn whole_query(&mut self) -> Lowered<Query> {
+        if self.tokens[0].is_any(&["INSERT", "UPDATE", "DELETE", "MERGE"]) {
+            let statement = parse::parse(&self.tokens, self.dialect, |parser: &mut Parser| {
+                parser.parse_statement()
+            })?;
+            return Ok(Body::Write(Box::new(self.write(&statement)?)).into());
+        }
+        let query =
+            parse::parse(&self.tokens, self.dialect, |parser: &mut Parser| parser.parse_query())?;
+        self.query(&query)
+    }
+
+    /// The tokens as one expression.
+    pub fn whole_term(&mut self) -> Lowered<Term> {
+        let expr =
+            parse::parse(&self.tokens, self.dialect, |parser: &mut Parser| parser.parse_expr())?;
+        let text = source_text(&self.tokens, self.source).into();
+        Ok(Term { expr: self.expr(&expr)?, text, line: self.tokens[0].line })
+    }
+
+    /// Counts the token at `span` as part of the current term.
+    fn touch(&mut self, span: sqlparser::tokenizer::Span) {
+        if let Some(position) = parse::position(span) {
+            self.touched = extent::including(self.touched, Some((position, position)));
+        }
+    }
+
+    fn token(&self, span: sqlparser::tokenizer::Span) -> Option<&Token<'a>> {
+        self.tokens.get(parse::position(span)?)
+    }
+
+    fn ident(&mut self, ident: &ast::Ident) -> Ident {
+        self.touch(ident.span);
+        Ident {
+            name: Name::new(&ident.value),
+            span: self.token(ident.span).map(Token::span).unwrap_or_default(),
+        }
+    }
+
+    fn path(&mut self, name: &ast::ObjectName) -> Lowered<Vec<Ident>> {
+        let part = |part: &ast::ObjectNamePart| match part {
+            ast::ObjectNamePart::Identifier(ident) => Ok(self.ident(ident)),
+            ast::ObjectNamePart::Function(function) => {
+                self.touch(function.name.span);
+                Err(self.unsupported("a name that is computed at run time"))
+            }
+        };
+        name.0.iter().map(part).collect()
+    }
+
+    /// The line of the latest token seen.
+    fn line(&self) -> u32 {
+        self.tokens[self.touched.map_or(0, |(_, last)| last)].line
+    }
+
+    fn unsupported(&self, construct: &str) -> Unreadable {
+        Unreadable::new(self.line(), format!("{construct} is not followed"))
+    }
+
+    fn note_gap(&mut self, construct: &str) {
+        self.gaps.push((DiagnosticKind::Unresolved, self.unsupported(construct)));
+    }
+
+    /// Lowers something, and finds its text. The text ends before the token `limit`, if one is given.
+    fn spelled<T>(
+        &mut self,
+        limit: Option<usize>,
+        lower: impl FnOnce(&mut Self) -> Lowered<T>,
+    ) -> Lowered<(T, Term)> {
+        let outer = self.touched.take();
+        let lowered = lower(self)?;
+        let term = match self.touched {
+            Some(touched) => {
+                let tokens = &self.tokens[self.extents.around(&self.tokens, touched, limit)];
+                Term {
+                    expr: Expr::Constant,
+                    text: source_text(tokens, self.source).into(),
+                    line: tokens[0].line,
+                }
+            }
+            None => Term {
+                expr: Expr::Constant,
+                text: UNKNOWN.into(),
+                line: self.tokens[outer.map_or(0, |(_, last)| last)].line,
+            },
+        };
+        self.touched = extent::including(outer, self.touched);
+        Ok((lowered, term))
+    }
+
+    fn term(&mut self, expr: &ast::Expr) -> Lowered<Term> {
+        self.term_before(expr, None)
+    }
+
+    fn term_before(&mut self, expr: &ast::Expr, alias: Option<&ast::Ident>) -> Lowered<Term> {
+        let limit = alias.and_then(|alias| parse::position(alias.span));
+        let (expr, term) = self.spelled(limit, |lowering| lowering.expr(expr))?;
+        Ok(Term { expr, ..term })
+    }
+
+    /// A predicate split at `AND`, so that each column is cited with its own condition.
+    fn conjuncts<'e>(
+        &mut self,
+        predicates: impl IntoIterator<Item = &'e ast::Expr>,
+    ) -> Lowered<Vec<Term>> {
+        let mut pending: Vec<&ast::Expr> = predicates.into_iter().collect();
+        pending.reverse();
+        let mut terms = Vec::new();
+        while let Some(predicate) = pending.pop() {
+            match predicate {
+                ast::Expr::BinaryOp { left, op: ast::BinaryOperator::And, right } => {
+                    pending.extend([&**right, &**left])
+                }
+                _ => terms.push(self.term(predicate)?),
+            }
+        }
+        Ok(terms)
+    }
+}

@@ -1,0 +1,218 @@
+//! Every rewriting of a statement that lets sqlparser read it. Tokens keep their places throughout.
+
+use crate::sql::Dialect;
+use crate::sql::script::{Cursor, Token, TokenKind, closing, outermost};
+
+/// Clauses that say nothing about values. One that ends in `(` takes its group with it.
+const IDLE_CLAUSES: &[&str] = &[
+    "WITH NO DATA",
+    "WITH DATA",
+    "WITH CHECK OPTION",
+    "WITH CASCADED CHECK OPTION",
+    "WITH LOCAL CHECK OPTION",
+    "WITH READ ONLY",
+    "WITH NO SCHEMA BINDING",
+    "EMIT CHANGES",
+    "LOCK IN SHARE MODE",
+    "IF NOT EXISTS",
+    "OPTION (",
+    "DISTRIBUTED BY (",
+    "DISTRIBUTED RANDOMLY",
+];
+
+const TABLE_HINTS: &[&str] = &[
+    "FORCESEEK",
+    "HOLDLOCK",
+    "INDEX",
+    "NOEXPAND",
+    "NOLOCK",
+    "PAGLOCK",
+    "READCOMMITTED",
+    "READPAST",
+    "READUNCOMMITTED",
+    "ROWLOCK",
+    "SERIALIZABLE",
+    "TABLOCK",
+    "TABLOCKX",
+    "UPDLOCK",
+    "XLOCK",
+];
+
+pub fn repaired<'a>(tokens: &[Token<'a>], dialect: Dialect) -> Vec<Token<'a>> {
+    let mut repaired = Vec::with_capacity(tokens.len());
+    let mut cursor = Cursor::new(tokens);
+    while let Some(token) = cursor.rest.first() {
+        let was_repaired = token.kind == TokenKind::Word
+            && !repaired.is_empty()
+            && (skip_idle_clause(&mut cursor, &repaired)
+                || bracket_list_variable(&mut cursor, &mut repaired)
+                || directory_as_table(&mut cursor, &mut repaired)
+                || columns_before_partition(&mut cursor, &mut repaired)
+                || interval_without_keyword(&mut cursor, &repaired));
+        if !was_repaired {
+            repaired.push(token.clone());
+            cursor.take();
+        }
+    }
+    if matches!(&repaired[..], [verb, next, ..] if verb.is_any(&["REPLACE", "UPSERT"]) && !next.is("("))
+    {
+        repaired[0] = repaired[0].replaced(TokenKind::Word, "INSERT");
+    }
+    if dialect == Dialect::MySql {
+        repaired = comma_update_as_join(repaired);
+    }
+    repaired
+}
+
+fn skip_idle_clause(cursor: &mut Cursor, before: &[Token]) -> bool {
+    let is_hint = |tokens: &[Token]| matches!(tokens, [open, hint, ..] if open.is("(") && hint.is_any(TABLE_HINTS));
+    let limits_write = cursor.at("TOP (")
+        && before.last().is_some_and(|verb| verb.is_any(&["INSERT", "UPDATE", "DELETE", "MERGE"]));
+    if limits_write || cursor.at("WITH") && is_hint(&cursor.rest[1..]) {
+        cursor.take();
+        cursor.skip();
+        return true;
+    }
+    let starts_like = |clause: &&&str| {
+        clause.as_bytes()[0].eq_ignore_ascii_case(&cursor.rest[0].text.as_bytes()[0])
+    };
+    let Some(clause) = IDLE_CLAUSES.iter().filter(starts_like).find(|clause| cursor.at(clause))
+    else {
+        return false;
+    };
+    let mut after = *cursor;
+    after.eat(clause.trim_end_matches(" ("));
+    // `WITH data AS (…)` is a CTE.
+    if !clause.ends_with('(') && (after.at("AS") || after.at("(")) {
+        return false;
+    }
+    after.group();
+    *cursor = after;
+    true
+}
+
+/// `IN :ids` as `IN (:ids)`.
+fn bracket_list_variable<'a>(cursor: &mut Cursor<'_, 'a>, repaired: &mut Vec<Token<'a>>) -> bool {
+    let [keyword, list, rest @ ..] = cursor.rest else { return false };
+    if !keyword.is("IN") || !list.is_variable() {
+        return false;
+    }
+    let bracket = |text| list.replaced(TokenKind::Symbol, text);
+    repaired.extend([keyword.clone(), bracket("("), list.clone(), bracket(")")]);
+    cursor.rest = rest;
+    true
+}
+
+/// `INSERT OVERWRITE DIRECTORY '/out' USING csv` as `INSERT OVERWRITE TABLE '/out'`.
+fn directory_as_table<'a>(cursor: &mut Cursor<'_, 'a>, repaired: &mut Vec<Token<'a>>) -> bool {
+    let mut after = *cursor;
+    if !after.eat_any(&["OVERWRITE DIRECTORY", "OVERWRITE LOCAL DIRECTORY"]) {
+        return false;
+    }
+    let Some(path) = after.text() else { return false };
+    repaired.extend([
+        cursor.rest[0].clone(),
+        cursor.rest[1].replaced(TokenKind::Word, "TABLE"),
+        path.clone(),
+    ]);
+    while !after.rest.is_empty()
+        && !after.at("SELECT")
+        && !after.at("( SELECT")
+        && (!after.at("WITH") || after.at("WITH SERDEPROPERTIES"))
+    {
+        after.skip();
+    }
+    *cursor = after;
+    true
+}
+
+/// `PARTITION (dt) (a, b)` as `(a, b) PARTITION (dt)`.
+fn columns_before_partition<'a>(
+    cursor: &mut Cursor<'_, 'a>,
+    repaired: &mut Vec<Token<'a>>,
+) -> bool {
+    let tokens = cursor.rest;
+    let Some(partition_end) = closing(tokens, 1).filter(|_| cursor.at("PARTITION (")) else {
+        return false;
+    };
+    let is_list = |_: &usize| !tokens[partition_end + 2].is_any(&["SELECT", "WITH", "(", "VALUES"]);
+    let Some(list_end) = closing(tokens, partition_end + 1).filter(is_list) else { return false };
+    repaired.extend_from_slice(&tokens[partition_end + 1..=list_end]);
+    repaired.extend_from_slice(&tokens[..=partition_end]);
+    cursor.rest = &tokens[list_end + 1..];
+    true
+}
+
+/// `+ 30 days)` as `+ 30)`. At the end of a select item the word would be an alias.
+fn interval_without_keyword(cursor: &mut Cursor, before: &[Token]) -> bool {
+    let follows_amount = matches!(before, [.., sign, amount] if sign.is_any(&["+", "-"]) && amount.kind == TokenKind::Number);
+    let is_unit = matches!(cursor.rest, [unit, next, ..] if unit.is_any(&["DAYS", "MONTHS", "YEARS"]) && next.is_any(&[")", "AND", "OR"]));
+    follows_amount && is_unit && cursor.take().is_some()
+}
+
+/// `UPDATE a, b SET` as `UPDATE a CROSS JOIN b SET`.
+fn comma_update_as_join(tokens: Vec<Token>) -> Vec<Token> {
+    if !tokens[0].is("UPDATE") {
+        return tokens;
+    }
+    let head = outermost(&tokens).take_while(|(_, token)| !token.is("SET"));
+    let commas: Vec<usize> =
+        head.filter(|(_, token)| token.is(",")).map(|(position, _)| position).collect();
+    let mut joined = Vec::new();
+    for (position, token) in tokens.into_iter().enumerate() {
+        if commas.contains(&position) {
+            joined.extend(["CROSS", "JOIN"].map(|word| token.replaced(TokenKind::Word, word)));
+        } else if position > 1 || !token.is_any(&["IGNORE", "LOW_PRIORITY"]) {
+            joined.push(token);
+        }
+    }
+    joined
+}
+
+/// Hive's `FROM s INSERT … SELECT … INSERT … SELECT …` as one ordinary insert for each arm.
+/// Empty for any other statement.
+pub fn multi_insert_arms<'a>(tokens: &[Token<'a>]) -> Vec<Vec<Token<'a>>> {
+    let positions = |word: &'static str| {
+        outermost(tokens).filter(move |(_, token)| token.is(word)).map(|(position, _)| position)
+    };
+    let first_verb = outermost(tokens).find(|(_, token)| {
+        token.is_any(&["FROM", "SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"])
+    });
+    let Some((from, _)) = first_verb.filter(|(_, verb)| verb.is("FROM")) else { return Vec::new() };
+    let starts: Vec<usize> = positions("INSERT").chain([tokens.len()]).collect();
+    let arm = |bounds: &[usize]| {
+        let arm = &tokens[bounds[0]..bounds[1]];
+        let clauses = [
+            "WHERE",
+            "GROUP",
+            "HAVING",
+            "ORDER",
+            "SORT",
+            "CLUSTER",
+            "DISTRIBUTE",
+            "LIMIT",
+            "LATERAL",
+            "WINDOW",
+        ];
+        let list_end = outermost(arm)
+            .find(|(_, token)| token.is_any(&clauses))
+            .map_or(arm.len(), |(position, _)| position);
+        [&tokens[..from], &arm[..list_end], &tokens[from..starts[0]], &arm[list_end..]].concat()
+    };
+    starts.windows(2).map(arm).collect()
+}
+
+/// `SELECT a INTO t FROM s` as the target `t` and the query `SELECT a FROM s`.
+pub fn split_select_into<'t, 'a>(
+    tokens: &'t [Token<'a>],
+) -> Option<(&'t [Token<'a>], Vec<Token<'a>>)> {
+    let mut words = outermost(tokens).skip_while(|(_, token)| {
+        !token.is_any(&["SELECT", "INSERT", "MERGE", "UPDATE", "DELETE", "REPLACE", "UPSERT"])
+    });
+    words.next().filter(|(_, verb)| verb.is("SELECT"))?;
+    let (into, _) = words.find(|(_, token)| token.is("INTO"))?;
+    let end = words
+        .find(|(_, token)| token.is_any(&["FROM", "UNION", "WHERE"]))
+        .map_or(tokens.len(), |(position, _)| position);
+    Some((&tokens[into + 1..end], [&tokens[..into], &tokens[end..]].concat()))
+}

@@ -1,0 +1,224 @@
+//! Which scripts run in an order, and which only undo others.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::source::{split_path, stem};
+
+/// Lines that begin the "down" half of a script: goose, dbmate, sql-migrate, Play, MyBatis, node-pg-migrate.
+const DOWN_MARKERS: &[&str] = &[
+    "+goose down",
+    "migrate:down",
+    "+migrate down",
+    "!downs",
+    "//@undo",
+    "// @undo",
+    "down migration",
+];
+const DOWN_WORDS: &[&str] = &["down", "undo", "rollback", "revert", "downgrade"];
+
+/// Scripts that run one after another and share a schema. A script that stands alone is a sequence of one.
+pub struct Sequence {
+    /// Positions in the list of paths.
+    pub scripts: Vec<usize>,
+    /// A tool runs each script once, as opposed to numbered steps of a pipeline.
+    pub is_migration: bool,
+    /// The folder of the service that owns these migrations.
+    pub owner: String,
+}
+
+/// A script's place in its tool's order.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Version {
+    Numbered(Vec<u128>),
+    /// Flyway's `R__`, which runs after all others.
+    Repeatable,
+}
+
+struct Step<'a> {
+    script: usize,
+    version: Version,
+    /// The folder whose entries are ordered.
+    folder: &'a str,
+    is_migration: bool,
+}
+
+pub fn sequences(paths: &[&str]) -> Vec<Sequence> {
+    let mut sequences = Vec::new();
+    let mut families: BTreeMap<&str, Vec<Step>> = BTreeMap::new();
+    for (script, path) in paths.iter().enumerate() {
+        match step(script, path) {
+            Some(step) => families
+                .entry(migration_root(step.folder).unwrap_or(step.folder))
+                .or_default()
+                .push(step),
+            None => sequences.push(Sequence {
+                scripts: vec![script],
+                is_migration: false,
+                owner: String::new(),
+            }),
+        }
+    }
+    for (root, steps) in families {
+        // Subfolders are one history, unless they repeat versions: one for each vendor, say.
+        let numbered = steps.iter().filter(|step| step.version != Version::Repeatable);
+        let mut folders_by_version: BTreeMap<&Version, HashSet<&str>> = BTreeMap::new();
+        numbered.for_each(|step| {
+            _ = folders_by_version.entry(&step.version).or_default().insert(step.folder)
+        });
+        let is_split = folders_by_version.values().any(|folders| folders.len() > 1);
+        let mut histories: BTreeMap<&str, Vec<&Step>> = BTreeMap::new();
+        for step in &steps {
+            histories.entry(if is_split { step.folder } else { root }).or_default().push(step);
+        }
+        for mut history in histories.into_values() {
+            history.sort_by_key(|step| (&step.version, paths[step.script]));
+            let is_migration = history.iter().any(|step| step.is_migration);
+            let scripts = history.iter().map(|step| step.script).collect();
+            sequences.push(Sequence {
+                scripts,
+                is_migration,
+                owner: if is_migration { owner(root) } else { String::new() },
+            });
+        }
+    }
+    sequences.sort_by_key(|sequence| paths[sequence.scripts[0]]);
+    sequences
+}
+
+fn step(script: usize, path: &str) -> Option<Step<'_>> {
+    let (folder, name) = (split_path(path).0, stem(path));
+    if let Some((prefix, _)) = name.split_once("__").or(name.starts_with('V').then_some((name, "")))
+    {
+        let version = match prefix.split_at_checked(1) {
+            Some(("R", "")) => Some(Version::Repeatable),
+            Some(("V" | "v" | "B", number))
+                if number
+                    .chars()
+                    .all(|letter| letter.is_ascii_digit() || "._".contains(letter)) =>
+            {
+                numbers(number).map(Version::Numbered)
+            }
+            _ => None,
+        };
+        if let Some(version) = version {
+            return Some(Step { script, version, folder, is_migration: true });
+        }
+    }
+    // Prisma and Diesel number the folder.
+    let is_in_own_folder = matches!(name, "migration" | "up");
+    let (folder, numbered_name) =
+        if is_in_own_folder { split_path(folder) } else { (folder, name) };
+    let is_migration = is_in_own_folder
+        || name.ends_with(".up")
+        || migration_root(folder).is_some()
+        || date(path).is_some_and(|_| !is_ad_hoc(folder));
+    Some(Step { script, version: Version::Numbered(numbers(numbered_name)?), folder, is_migration })
+}
+
+/// Dated files among analyses are not a schema's history.
+fn is_ad_hoc(folder: &str) -> bool {
+    let folder = folder.to_lowercase();
+    ["adhoc", "ad_hoc", "ad-hoc", "analys", "quer", "report"]
+        .iter()
+        .any(|word| folder.contains(word))
+}
+
+/// The leading numbers: `1.10_2_add_total` gives 1, 10 and 2. Trailing zeros do not count, as in Flyway.
+fn numbers(name: &str) -> Option<Vec<u128>> {
+    let name = name.strip_prefix(['v', 'V']).unwrap_or(name);
+    let parts = name.split(['.', '_', '-', ' ', 'T']).map_while(|part| part.parse().ok());
+    let mut numbers: Vec<u128> = parts.collect();
+    while numbers.len() > 1 && numbers.last() == Some(&0) {
+        numbers.pop();
+    }
+    (!numbers.is_empty()).then_some(numbers)
+}
+
+/// The nearest enclosing folder that is named for migrations.
+fn migration_root(folder: &str) -> Option<&str> {
+    let ends = folder.match_indices('/').map(|(slash, _)| slash).chain([folder.len()]);
+    ends.map(|end| &folder[..end]).rfind(|candidate| {
+        let name = split_path(candidate).1.to_lowercase();
+        ["migrat", "changelog", "evolutions", "flyway", "upgrade"]
+            .iter()
+            .any(|word| name.contains(word))
+    })
+}
+
+/// `billing`, for `billing/src/main/resources/db/migration`.
+fn owner(root: &str) -> String {
+    let plumbing = ["src", "db", "database", "sql", "prisma", "conf", "resources"];
+    let folders = split_path(root).0.split('/').take_while(|folder| !plumbing.contains(folder));
+    folders.collect::<Vec<_>>().join("/")
+}
+
+/// The date in a migration's name, as `2024-03-01`.
+pub fn date(path: &str) -> Option<String> {
+    let name = match stem(path) {
+        "migration" | "up" => split_path(split_path(path).0).1,
+        name => name,
+    };
+    let leading = name.trim_start_matches(['V', 'v']).split("__").next()?;
+    let leading =
+        leading.split(|letter: char| !letter.is_ascii_digit() && !"._-".contains(letter)).next()?;
+    let digits: String = leading.chars().filter(char::is_ascii_digit).collect();
+    let (year, month, day) = (digits.get(..4)?, digits.get(4..6)?, digits.get(6..8)?);
+    let is_date = ("1990"..="2099").contains(&year)
+        && ("01"..="12").contains(&month)
+        && ("01"..="31").contains(&day);
+    is_date.then(|| format!("{year}-{month}-{day}"))
+}
+
+/// For each path, whether the script only undoes a migration.
+pub fn down_scripts(paths: &[&str]) -> Vec<bool> {
+    let known: HashSet<String> = paths.iter().map(|path| path.to_lowercase()).collect();
+    let is_down = |path: &&str| {
+        let lower = path.to_lowercase();
+        let (folder, name) = (split_path(&lower).0, stem(&lower));
+        let is_numbered = numbers(name).is_some() || numbers(split_path(folder).1).is_some();
+        let is_flyway_undo = stem(path)
+            .strip_prefix('U')
+            .and_then(|rest| rest.split_once("__"))
+            .is_some_and(|(number, _)| numbers(number).is_some());
+        let is_down_by = |word: &&str| {
+            // `003_drill_down.sql` is a migration, unless `003_drill_up.sql` or `003_drill.sql` is there too.
+            let has_twin = |separator| {
+                ["up", ""].iter().any(|twin| {
+                    let twin = if twin.is_empty() {
+                        ".".to_owned()
+                    } else {
+                        format!("{separator}{twin}.")
+                    };
+                    let other = lower.replace(&format!("{separator}{word}."), &twin);
+                    other != lower && known.contains(&other)
+                })
+            };
+            let is_sqitch_revert = known.contains(&lower.replace(&format!("{word}/"), "deploy/"))
+                && split_path(folder).1 == *word;
+            is_sqitch_revert
+                || is_numbered
+                    && (name == *word
+                        || name.split('.').skip(1).any(|part| part == *word)
+                        || split_path(folder).1 == *word
+                        || has_twin('_')
+                        || has_twin('-'))
+        };
+        is_flyway_undo || DOWN_WORDS.iter().any(is_down_by)
+    };
+    paths.iter().map(is_down).collect()
+}
+
+/// The text before a script's "down" marker.
+pub fn up_section(text: &str) -> &str {
+    let mut length = 0;
+    for line in text.split_inclusive('\n') {
+        if line.starts_with("--") || line.starts_with('#') {
+            let comment = line.trim_start_matches(['-', '#', ' ', '\t']).to_ascii_lowercase();
+            if DOWN_MARKERS.iter().any(|marker| comment.starts_with(marker)) {
+                break;
+            }
+        }
+        length += line.len();
+    }
+    &text[..length]
+}

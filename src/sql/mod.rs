@@ -1,0 +1,46 @@
+//! SQL: each script is read alone into the small form in `ir`, then all are linked into hops.
+
+mod detect;
+mod dialect;
+mod ir;
+mod link;
+mod lower;
+mod migrations;
+mod read;
+mod script;
+mod tables;
+
+pub use detect::{Evidence as DialectEvidence, choose as choose_dialects};
+pub use dialect::Dialect;
+pub use ir::Script;
+pub use link::link;
+pub use migrations::down_scripts;
+pub use read::read;
+pub use script::Variables;
+
+/// Why a statement, or a part of one, cannot be read.
+struct Unreadable {
+    line: u32,
+    reason: String,
+}
+
+impl Unreadable {
+    fn new(line: u32, reason: impl Into<String>) -> Self {
+        Self { line, reason: reason.into() }
+    }
+
+    /// Strings are not quoted back: they may be secrets.
+    fn near(token: &script::Token) -> Self {
+        let place = match token.kind {
+            script::TokenKind::Text => "a string".to_owned(),
+            _ => format!("`{}`", crate::wording::shortened(&token.text, 40)),
+        };
+        Self::new(token.line, format!("syntax not understood at {place} on line {}", token.line))
+    }
+}
+
+/// The rows of a table in `queries/sql`: cells between `|`, with `#` starting a comment line.
+fn rows(table: &'static str) -> impl Iterator<Item = Vec<&'static str>> {
+    let lines = table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.map(|line| line.split(" | ").map(str::trim).collect())
+}

@@ -1,0 +1,404 @@
+//! Reads one script. The result depends on its path, text, dialect and variables alone.
+
+mod alter;
+mod columns;
+mod create;
+mod load;
+mod session;
+mod write;
+
+use std::collections::HashSet;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use super::ir::{Action, Query, Script, Statement, Term};
+use super::lower::Lowering;
+use super::script::{Cursor, Piece, Splitter, Token, TokenKind, Variables, starts_query};
+use super::tables::Tables;
+use super::{Dialect, Unreadable, migrations};
+use crate::graph::{CommentedCode, Diagnostic, DiagnosticKind, Words};
+use crate::source::Place;
+
+const MAX_STATEMENT_TOKENS: usize = 500_000;
+
+/// Statements that move no value between columns.
+const INERT_VERBS: &[&str] = &[
+    "ABORT",
+    "ANALYSE",
+    "ANALYZE",
+    "ATTACH",
+    "AUDIT",
+    "BACKUP",
+    "BREAK",
+    "CHECKPOINT",
+    "CLOSE",
+    "CLUSTER",
+    "COMMENT",
+    "COMMIT",
+    "COMPUTE",
+    "CONTINUE",
+    "DBCC",
+    "DEALLOCATE",
+    "DENY",
+    "DESC",
+    "DESCRIBE",
+    "DETACH",
+    "DISABLE",
+    "DISCARD",
+    "ENABLE",
+    "EXPLAIN",
+    "FLUSH",
+    "GOTO",
+    "GRANT",
+    "INSTALL",
+    "INVALIDATE",
+    "KILL",
+    "LIST",
+    "LISTEN",
+    "LOCK",
+    "LS",
+    "MSCK",
+    "NOTIFY",
+    "OPEN",
+    "OPTIMIZE",
+    "PRAGMA",
+    "PURGE",
+    "RAISE",
+    "RAISERROR",
+    "RECONFIGURE",
+    "REFRESH",
+    "REINDEX",
+    "RELEASE",
+    "RESET",
+    "RESTORE",
+    "REVERT",
+    "REVOKE",
+    "ROLLBACK",
+    "SAVE",
+    "SAVEPOINT",
+    "SHOW",
+    "START",
+    "THROW",
+    "UNCACHE",
+    "UNLOCK",
+    "UNSET",
+    "VACUUM",
+    "WAITFOR",
+];
+
+/// Statements that frame others. A subquery in one is still a read.
+const CONTROL_VERBS: &[&str] = &[
+    "ASSERT",
+    "BEGIN",
+    "ELSE",
+    "ELSEIF",
+    "ELSIF",
+    "END",
+    "EXCEPTION",
+    "IF",
+    "LOOP",
+    "PRINT",
+    "REPEAT",
+    "RETURN",
+    "UNTIL",
+    "WHILE",
+];
+
+static STATEMENT_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = concat!(
+        r"(?is-u)(?:^|[\n;(*]|--)\s*(?:insert\s+(?:into|overwrite)|merge\s+into|update\s+\S+\s+(?:\w+\s+)?set",
+        r"|create\s+(?:\w+\s+){0,3}(?:table|view)|select\s(?u:.)*\sfrom)\s",
+    );
+    Regex::new(&pattern.replace(r"\S", r"(?u:\S)")).expect("the pattern is valid")
+});
+
+pub fn read(
+    path: Arc<str>,
+    text: &str,
+    dialect: Dialect,
+    variables: &Variables,
+    is_test: bool,
+) -> Script {
+    let source = migrations::up_section(text);
+    let mut reader = Reader {
+        source,
+        tables: Tables::new(dialect),
+        literal_inserts: HashSet::new(),
+        line: 1,
+        script: Script {
+            path,
+            dialect,
+            is_test,
+            statements: Vec::new(),
+            tables: Vec::new(),
+            diagnostics: Vec::new(),
+            commented_out: Vec::new(),
+            statements_read: 0,
+            statements_unread: 0,
+        },
+    };
+    let mut splitter = Splitter::new(source, dialect);
+    for piece in splitter.by_ref() {
+        match piece {
+            Piece::Statement(tokens) => reader.read_statement(&variables.fill(tokens, dialect)),
+            Piece::Routine(tokens) => reader.pass_over_routine(&variables.fill(tokens, dialect)),
+        }
+        reader.tables.ordinal += 1;
+    }
+    for (line, range) in &splitter.lexer.comments {
+        let comment = &source[range.clone()];
+        if let Some(found) = STATEMENT_IN_TEXT.find(comment) {
+            let before =
+                &comment[..found.start() + found.as_str().find(char::is_alphabetic).unwrap_or(0)];
+            let place = reader.place(line + before.matches('\n').count() as u32);
+            reader
+                .script
+                .commented_out
+                .push(CommentedCode { place, words: Words::of([&comment[found.start()..]]) });
+        }
+    }
+    Script { tables: reader.tables.names, ..reader.script }
+}
+
+type Read<T = ()> = Result<T, Unreadable>;
+
+struct Reader<'s> {
+    source: &'s str,
+    tables: Tables,
+    script: Script,
+    /// The heads of the literal inserts seen so far: a dump repeats one thousands of times.
+    literal_inserts: HashSet<String>,
+    /// Where the statement being read begins.
+    line: u32,
+}
+
+impl Reader<'_> {
+    fn dialect(&self) -> Dialect {
+        self.script.dialect
+    }
+
+    fn place(&self, line: u32) -> Place {
+        Place { file: self.script.path.clone(), line }
+    }
+
+    fn push(&mut self, verb: &'static str, action: Action) {
+        let statement = Statement { line: self.line, ordinal: self.tables.ordinal, verb, action };
+        self.script.statements.push(statement);
+    }
+
+    fn report(&mut self, kind: DiagnosticKind, line: u32, message: String, tokens: &[Token]) {
+        let words = Words::of(tokens.iter().map(|token| &*token.text));
+        self.script.diagnostics.push(Diagnostic { place: self.place(line), kind, message, words });
+    }
+
+    fn malformed(&self, cursor: Cursor) -> Unreadable {
+        cursor
+            .rest
+            .first()
+            .map_or_else(|| Unreadable::new(self.line, "it ends too early"), Unreadable::near)
+    }
+
+    fn read_statement(&mut self, tokens: &[Token]) {
+        let Some(first) = tokens.first() else { return };
+        self.line = first.line;
+        self.script.is_test |= is_test_framework_call(tokens);
+        let (kind, failure) = match obstacle(tokens) {
+            Some(obstacle) => obstacle,
+            None => match self.dispatch(tokens) {
+                Ok(()) => {
+                    self.script.statements_read += 1;
+                    return self.report_sql_in_strings(tokens);
+                }
+                Err(failure) => (DiagnosticKind::Unparsed, failure),
+            },
+        };
+        self.script.statements_unread += 1;
+        let subject = match first.kind {
+            TokenKind::Word => format!(
+                "this {} statement",
+                crate::wording::shortened(&first.text, 20).to_uppercase()
+            ),
+            _ => "this statement".to_owned(),
+        };
+        self.report(
+            kind,
+            first.line,
+            format!("{subject} was not read: {}", failure.reason),
+            tokens,
+        );
+    }
+
+    fn dispatch(&mut self, tokens: &[Token]) -> Read {
+        let mut cursor = Cursor::new(tokens);
+        let Some(verb) = cursor.take() else { return Ok(()) };
+        if starts_query(tokens)
+            || verb.is_any(&["INSERT", "REPLACE", "UPSERT", "UPDATE", "DELETE", "MERGE"])
+        {
+            return self.read_query_or_write(tokens);
+        }
+        if verb.is_any(INERT_VERBS) {
+            return Ok(());
+        }
+        if verb.is_any(CONTROL_VERBS) {
+            return self.read_subqueries(cursor);
+        }
+        let word = if verb.kind == TokenKind::Word {
+            verb.text.to_ascii_uppercase()
+        } else {
+            String::new()
+        };
+        match word.as_str() {
+            "CREATE" => self.read_create(cursor),
+            "CACHE" => self.read_cache(cursor),
+            "ALTER" => self.read_alter(cursor),
+            "RENAME" => self.read_rename(cursor),
+            "DROP" => self.read_drop(cursor),
+            "TRUNCATE" => self.read_truncate(cursor),
+            "COPY" => self.read_copy(cursor),
+            "LOAD" => self.read_load(cursor),
+            "BULK" => self.read_bulk_insert(cursor),
+            "USE" => self.read_use(cursor),
+            "SET" => self.read_set(cursor),
+            "DECLARE" => self.read_declare(cursor),
+            "CALL" | "EXEC" | "EXECUTE" | "PREPARE" => self.read_call(tokens),
+            // T-SQL lets a batch begin with a procedure's name.
+            _ if word.starts_with("SP_") => self.read_call(tokens),
+            _ => Err(Unreadable::new(verb.line, "statements of this kind are not understood")),
+        }
+    }
+
+    fn read_subqueries(&mut self, mut cursor: Cursor) -> Read {
+        while !cursor.rest.is_empty() {
+            if !cursor.at("( SELECT") && !cursor.at("( WITH") {
+                cursor.take();
+                continue;
+            }
+            let inside = cursor.group().ok_or_else(|| self.malformed(cursor))?;
+            let query = self.query(inside)?;
+            self.push("SELECT", Action::Run(query));
+        }
+        Ok(())
+    }
+
+    fn pass_over_routine(&mut self, tokens: &[Token]) {
+        let Some(first) = tokens.first() else { return };
+        self.script.statements_unread += 1;
+        self.script.is_test |= is_test_framework_call(tokens);
+        let kinds =
+            ["PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "TYPE", "EVENT", "MACRO"];
+        let kind = tokens
+            .iter()
+            .position(|token| token.is_any(&kinds))
+            .filter(|_| first.is_any(&["CREATE", "ALTER"]));
+        let subject = kind.and_then(|kind| {
+            let mut cursor = Cursor::new(&tokens[kind + 1..]);
+            cursor.eat_any(&["BODY", "IF NOT EXISTS"]);
+            let name = crate::name::Name::dotted(&self.tables.parts(&cursor.dotted_name()?));
+            Some(format!("{} {name}", tokens[kind].text.to_lowercase()))
+        });
+        let subject = subject.unwrap_or_else(|| "this block".to_owned());
+        let message = format!("{subject} was not read: stored routines are not followed");
+        self.report(DiagnosticKind::Routine, first.line, message, tokens);
+    }
+
+    /// A statement handed to `dblink`, a scheduler or a variable runs without our seeing it.
+    fn report_sql_in_strings(&mut self, tokens: &[Token]) {
+        let already_reported = self.script.diagnostics.last().is_some_and(|last| {
+            last.kind == DiagnosticKind::DynamicSql && last.place.line == self.line
+        });
+        let is_prose_or_data = tokens[0].is_any(&["COMMENT", "PRINT", "RAISERROR", "INSERT"]);
+        let holds_sql = |token: &&Token| {
+            token.kind == TokenKind::Text
+                && token.text.len() > 12
+                && STATEMENT_IN_TEXT.is_match(&token.text)
+        };
+        if let Some(text) =
+            tokens.iter().find(holds_sql).filter(|_| !already_reported && !is_prose_or_data)
+        {
+            self.report(
+                DiagnosticKind::DynamicSql,
+                text.line,
+                "SQL in a string is not followed".to_owned(),
+                tokens,
+            );
+        }
+    }
+
+    fn query(&mut self, tokens: &[Token]) -> Read<Query> {
+        self.lowered(tokens, |lowering| lowering.whole_query())
+    }
+
+    fn term(&mut self, tokens: &[Token]) -> Read<Term> {
+        self.lowered(tokens, |lowering| lowering.whole_term())
+    }
+
+    /// Lowers `tokens`, and reports the parts that were read and cannot be followed.
+    fn lowered<T>(
+        &mut self,
+        tokens: &[Token],
+        lower: impl FnOnce(&mut Lowering) -> Read<T>,
+    ) -> Read<T> {
+        if tokens.is_empty() {
+            return Err(self.malformed(Cursor::new(tokens)));
+        }
+        let (known_tables, dialect) = (self.tables.names.len(), self.dialect());
+        let mut lowering = Lowering::new(tokens, self.source, dialect, &mut self.tables);
+        let result = lower(&mut lowering);
+        let gaps = lowering.gaps;
+        if result.is_err() {
+            self.tables.names.truncate(known_tables);
+            return result;
+        }
+        for (kind, gap) in gaps {
+            self.report(kind, gap.line, gap.reason, tokens);
+        }
+        result
+    }
+}
+
+/// What keeps a statement from being parsed at all.
+fn obstacle(tokens: &[Token]) -> Option<(DiagnosticKind, Unreadable)> {
+    let unparsed = |token: &Token, reason: String| {
+        Some((DiagnosticKind::Unparsed, Unreadable::new(token.line, reason)))
+    };
+    if tokens.len() > MAX_STATEMENT_TOKENS {
+        return unparsed(
+            &tokens[0],
+            format!("it is longer than the limit of {MAX_STATEMENT_TOKENS} tokens"),
+        );
+    }
+    tokens.iter().find_map(|token| {
+        let line = token.line;
+        match token.kind {
+            TokenKind::Template => Some((
+                DiagnosticKind::Template,
+                Unreadable::new(line, "templates are not rendered"),
+            )),
+            TokenKind::Unclosed => {
+                unparsed(token, format!("a quote or comment on line {line} is never closed"))
+            }
+            TokenKind::Word | TokenKind::Quoted if token.text.contains('\u{fffd}') => unparsed(
+                token,
+                format!("a name on line {line} is not valid UTF-8; save the file as UTF-8"),
+            ),
+            TokenKind::Symbol if token.text.starts_with(['‘', '’', '“', '”']) => unparsed(
+                token,
+                format!("line {line} has a curly quote where SQL needs a straight one"),
+            ),
+            _ => None,
+        }
+    })
+}
+
+/// pgTAP's `SELECT plan(3)`, and any use of tSQLt or utPLSQL.
+fn is_test_framework_call(tokens: &[Token]) -> bool {
+    let at = |phrase| Cursor::new(tokens).at(phrase);
+    at("SELECT plan (")
+        || at("SELECT * FROM no_plan (")
+        || tokens.windows(3).any(|run| {
+            run[1].is(".")
+                && (run[0].text.eq_ignore_ascii_case("tSQLt")
+                    || run[0].is("ut") && run[2].is("expect"))
+        })
+}

@@ -1,0 +1,15 @@
+//! From a script as people keep it to the tokens of each of its statements.
+
+mod boundary;
+mod client;
+mod cursor;
+mod lexer;
+mod split;
+mod token;
+mod variables;
+
+pub use cursor::{Cursor, closing, outermost, split_list};
+pub use lexer::Lexer;
+pub use split::{Piece, Splitter};
+pub use token::{Token, TokenKind, source_text, starts_query};
+pub use variables::Variables;

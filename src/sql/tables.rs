@@ -1,0 +1,121 @@
+//! The dataset names of one script, qualified by the `USE` and search path in force.
+
+use super::Dialect;
+use super::ir::{TableName, TableRef, Usage};
+use super::script::{Token, TokenKind};
+use crate::catalog::file_name;
+use crate::name::Name;
+
+/// Spark reads `` parquet.`/data/orders` `` as a file.
+const FILE_FORMATS: &[&str] = &["avro", "csv", "delta", "json", "orc", "parquet", "text"];
+
+pub struct Tables {
+    pub names: Vec<TableName>,
+    /// The statement being read.
+    pub ordinal: usize,
+    dialect: Dialect,
+    database: Option<Name>,
+    schemas: Vec<Name>,
+}
+
+impl Tables {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { names: Vec::new(), ordinal: 0, dialect, database: None, schemas: Vec::new() }
+    }
+
+    pub fn use_database(&mut self, database: Name) {
+        self.database = Some(database);
+        self.schemas = self.dialect.default_schema().map(Name::new).into_iter().collect();
+    }
+
+    pub fn use_schemas(&mut self, schemas: Vec<Name>) {
+        self.schemas = schemas;
+    }
+
+    /// `` `project.dataset.table` `` is three parts.
+    pub fn parts(&self, tokens: &[&Token]) -> Vec<Name> {
+        let splits = matches!(
+            self.dialect,
+            Dialect::BigQuery | Dialect::Hive | Dialect::Spark | Dialect::Generic
+        );
+        let mut parts = Vec::new();
+        for token in tokens {
+            if splits && token.kind == TokenKind::Quoted {
+                parts.extend(token.text.split('.').filter(|part| !part.is_empty()).map(part_name));
+            } else {
+                parts.push(Name::new(&token.text));
+            }
+        }
+        parts
+    }
+
+    pub fn add(&mut self, tokens: &[&Token], usage: Usage) -> TableRef {
+        let line = tokens.first().map_or(0, |token| token.line);
+        match tokens {
+            [path] if path.kind == TokenKind::Text && self.dialect != Dialect::Sqlite => {
+                self.add_file(&path.text, usage, line)
+            }
+            [format, path] if format.is_any(FILE_FORMATS) && path.text.contains('/') => {
+                self.add_file(&path.text, usage, line)
+            }
+            _ => self.add_parts(self.parts(tokens), usage, line),
+        }
+    }
+
+    pub fn add_parts(&mut self, mut parts: Vec<Name>, usage: Usage, line: u32) -> TableRef {
+        let mut search_path = Vec::new();
+        let is_local = parts.last().is_some_and(|name| name.as_str().starts_with('#'));
+        if is_local {
+            parts.drain(..parts.len() - 1);
+        } else if parts.len() == 1 {
+            match self.schemas.as_slice() {
+                [] => {}
+                [_, _, ..] if usage != Usage::Define => search_path = self.schemas.clone(),
+                [schema, ..] => parts.insert(0, schema.clone()),
+            }
+        }
+        if let Some(database) = self.database.clone().filter(|_| parts.len() == 2) {
+            parts.insert(0, database);
+        }
+        self.push(TableName {
+            parts,
+            is_file: false,
+            search_path,
+            usage,
+            ordinal: self.ordinal,
+            line,
+        })
+    }
+
+    pub fn add_file(&mut self, path: &str, usage: Usage, line: u32) -> TableRef {
+        let parts = vec![file_name(path)];
+        self.push(TableName {
+            parts,
+            is_file: true,
+            search_path: Vec::new(),
+            usage,
+            ordinal: self.ordinal,
+            line,
+        })
+    }
+
+    /// The new name in `ALTER TABLE shop.a RENAME TO b` stays in `shop`.
+    pub fn add_beside(&mut self, table: TableRef, tokens: &[&Token], usage: Usage) -> TableRef {
+        let (mut parts, new) = (self.names[table.0].parts.clone(), self.parts(tokens));
+        parts.truncate(parts.len().saturating_sub(new.len()));
+        parts.extend(new);
+        self.add_parts(parts, usage, self.names[table.0].line)
+    }
+
+    fn push(&mut self, name: TableName) -> TableRef {
+        self.names.push(name);
+        TableRef(self.names.len() - 1)
+    }
+}
+
+fn part_name(part: &str) -> Name {
+    match part.strip_prefix('@') {
+        Some(variable) => Name::new(&format!("${{{variable}}}")),
+        None => Name::new(part),
+    }
+}
