@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use super::phrases::is_unused_read;
 use crate::ask::{Direction, Step, Trace};
-use crate::graph::{End, Role};
+use crate::graph::{End, Role, TransformKind};
 use crate::source::Place;
 use crate::wording::distinct;
 
@@ -57,12 +57,14 @@ impl<'t> Entry<'t> {
         distinct(self.steps.iter().map(|step| &step.near))
     }
 
-    /// The job only writes a column back to itself.
-    pub fn is_self_copy(&self) -> bool {
-        self.steps.iter().all(|step| {
-            step.far.as_ref() == Some(&step.near)
-                && step.hop.kind == crate::graph::TransformKind::Copy
-        })
+    /// The job only reads a column to write it back: unchanged, or as the upstream side already shows.
+    pub fn is_own_value(&self, direction: Direction) -> bool {
+        let is_shown = |step: &Step| {
+            step.hop.kind == TransformKind::Copy || direction == Direction::Downstream
+        };
+        let mut followed = self.steps.iter().filter(|step| step.is_followed).peekable();
+        followed.peek().is_some()
+            && followed.all(|step| step.far.as_ref() == Some(&step.near) && is_shown(step))
     }
 }
 
@@ -75,8 +77,8 @@ pub fn precedence(step: &Step) -> impl Ord + use<> {
         hop.job.is_literal,
         hop.job.is_one_off,
         is_unused_read(hop),
-        !step.is_followed,
         is_own_value,
+        !step.is_followed,
         hop.role == Role::Indirect,
     )
 }
@@ -91,17 +93,20 @@ pub fn entries(trace: &Trace, direction: Direction) -> Vec<Entry<'_>> {
             Direction::Upstream if step.near.column.is_some() => Some(step.near.clone()),
             _ => step.far.as_ref().map(|far| End::whole(far.dataset)),
         };
+        let is_kept_as_is =
+            step.far.as_ref() == Some(&step.near) && step.hop.kind == TransformKind::Copy;
         (
             step.depth,
             step.hop.job.clone(),
             subject,
+            is_kept_as_is,
             step.near.column.is_none().then_some(step.near.dataset),
         )
     });
     let alike = grouped(by_job, |steps| {
         let essence = |step: &&Step| {
             let hop = &step.hop;
-            let expression = (hop.kind != crate::graph::TransformKind::Copy
+            let expression = (hop.kind != TransformKind::Copy
                 || hop.source.is_none() && !hop.job.is_literal)
                 .then(|| hop.expression.clone());
             (

@@ -1,8 +1,8 @@
 //! What to do after a trace: commands that run as printed.
 
 use super::Context;
-use crate::ask::{Direction, StopReason, Trace, spelling};
-use crate::graph::{Confidence, End};
+use crate::ask::{Direction, StopReason, Trace, find, spelling};
+use crate::graph::{Confidence, End, Graph};
 
 /// Each command, and what it is for.
 pub fn commands(context: &Context, trace: &Trace, is_folded: bool) -> Vec<(String, &'static str)> {
@@ -11,7 +11,7 @@ pub fn commands(context: &Context, trace: &Trace, is_folded: bool) -> Vec<(Strin
         words.map(shell_word).collect::<Vec<_>>().join(" ")
     };
     let tracing = |end: &End, options: &[&str]| {
-        command(&[&[spelling(context.graph, end).as_str()], options].concat())
+        command(&[&[handy_spelling(context.graph, end).as_str()], options].concat())
     };
     let onward = || {
         trace.steps().filter(|step| {
@@ -78,9 +78,16 @@ pub fn dead_end_advice(context: &Context, trace: &Trace) -> Option<String> {
         .map(|stop| context.graph.dataset(stop.at.dataset))
         .find(|dataset| dataset.defined.is_none())?;
     let name = toml::Value::from(undefined.name.as_str());
+    let short_name = undefined.short_name();
     Some(format!(
-        "# if it is written under another name, say so in lineage.toml: aliases = {{ {name} = \"that.name\" }}"
+        "# if {short_name} is a table here under another name, add to lineage.toml: aliases = {{ {name} = \"that.name\" }}"
     ))
+}
+
+/// Unknown qualifiers are left out where the rest is enough.
+fn handy_spelling(graph: &Graph, end: &End) -> String {
+    let (full, short) = (spelling(graph, end), graph.short_label(end));
+    if full.contains("${") && find(graph, &short) == [end.clone()] { short } else { full }
 }
 
 fn shell_word(word: &str) -> String {

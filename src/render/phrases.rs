@@ -6,7 +6,7 @@ use crate::graph::{
     ColumnState, ConcernKind, Confidence, DatasetKind, End, Graph, Hop, Role, TransformKind,
     UNKNOWN,
 };
-use crate::wording::{counted, listed};
+use crate::wording::{counted, distinct, listed};
 
 pub const NOT_KNOWN: &str = "column not known";
 
@@ -186,13 +186,12 @@ pub fn definition(context: &Context, target: &End) -> Vec<(&'static str, String)
 }
 
 /// `aggregation into revenue: SUM(o.total)`, `copy into total`, `filter: total > 0`.
-pub fn usage(step: &Step) -> String {
-    let hop = &step.hop;
-    let into = hop
-        .target
-        .as_ref()
-        .and_then(|target| target.column.as_ref())
-        .map(|column| format!(" into {column}"));
+pub fn usage(steps: &[&Step], most_columns: usize) -> String {
+    let hop = &steps[0].hop;
+    let columns = distinct(
+        steps.iter().filter_map(|step| Some(step.hop.target.as_ref()?.column.as_ref()?.as_str())),
+    );
+    let into = (!columns.is_empty()).then(|| format!(" into {}", listed(&columns, most_columns)));
     match (hop.kind, into) {
         _ if is_unused_read(hop) => "names it, and does not use its value".to_owned(),
         (TransformKind::Copy, None) if hop.target.is_none() => "selects it".to_owned(),

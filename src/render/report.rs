@@ -32,12 +32,28 @@ pub fn report(context: &Context, trace: &Trace) -> String {
     for (label, text) in phrases::definition(context, &trace.target) {
         report.lines.add(format!("  {label}: {text}"));
     }
+    let unknown = unknown_qualifier(context, trace);
+    if let Some(qualifier) = &unknown {
+        report.lines.add(format!("  below, a table with no qualifier is in {qualifier}"));
+        report.lines.elide(format!(" {qualifier}."));
+    }
     report.side(Direction::Upstream, "UPSTREAM (where does this data come from?):");
     report.side(Direction::Downstream, "DOWNSTREAM (what depends on this?):");
+    report.lines.elide(String::new());
     report.small_diagram();
     report.is_folded |= append_confidence(&mut report.lines, context, trace);
     report.next();
     report.lines.finish()
+}
+
+/// The target's `${project}.${dataset}`, which would fill half of every line, unless leaving it out could mislead.
+fn unknown_qualifier(context: &Context, trace: &Trace) -> Option<String> {
+    let name = |end: &End| context.graph.dataset(end.dataset).name.as_str();
+    let (qualifier, _) =
+        name(&trace.target).rsplit_once('.').filter(|(qualifier, _)| qualifier.contains("${"))?;
+    let others: Vec<&str> = trace.steps().filter_map(|step| step.far.as_ref()).map(name).collect();
+    let is_shared = others.iter().filter(|other| other.starts_with(qualifier)).count() > 1;
+    (is_shared && others.iter().all(|other| other.contains('.'))).then(|| qualifier.to_owned())
 }
 
 struct Report<'a> {
@@ -57,7 +73,7 @@ impl Report<'_> {
         let (mut full, mut brief) =
             (self.context.most(FULL_ENTRIES), self.context.most(BRIEF_ENTRIES));
         for (position, entry) in entries.iter().enumerate() {
-            let is_minor = entry.first().hop.job.is_literal || entry.is_self_copy();
+            let is_minor = entry.first().hop.job.is_literal || entry.is_own_value(direction);
             if !is_minor && full > 0 {
                 full -= 1;
                 if position > 0 {
@@ -106,7 +122,11 @@ impl Report<'_> {
 
     /// A few lines under one label, and a count of the others.
     fn details(&mut self, label: &str, texts: Vec<String>) {
-        let most = self.context.most(LINES_OF_A_KIND).min(texts.len());
+        let most = if texts.len() <= self.context.most(LINES_OF_A_KIND + 1) {
+            texts.len()
+        } else {
+            LINES_OF_A_KIND
+        };
         for (position, text) in texts[..most].iter().enumerate() {
             match position {
                 0 => self.detail(label, text),
@@ -251,10 +271,32 @@ impl Report<'_> {
             self.details("reads", read.map(describe).collect());
         }
         self.detail("file", self.context.places(&entry.places(), LINES_OF_A_KIND));
-        self.details(
-            "uses",
-            distinct(entry.steps.iter().map(|step| self.cut(&phrases::usage(step)))),
-        );
+        let uses = grouped(entry.steps.iter().copied(), |step| {
+            (
+                step.hop.kind,
+                (step.hop.kind != TransformKind::Copy).then(|| step.hop.expression.clone()),
+            )
+        });
+        let shown = if uses.len() <= self.context.most(LINES_OF_A_KIND + 1) {
+            uses.len()
+        } else {
+            LINES_OF_A_KIND
+        };
+        let most = self.context.most(LINES_OF_A_KIND);
+        let mut texts: Vec<String> =
+            uses[..shown].iter().map(|steps| self.cut(&phrases::usage(steps, most))).collect();
+        if shown < uses.len() {
+            self.is_folded = true;
+            let rest = uses[shown..].concat();
+            let subject = |step: &&Step| {
+                step.far
+                    .as_ref()
+                    .and_then(|far| far.column.as_ref())
+                    .map_or(format!("a {}", step.hop.kind), ToString::to_string)
+            };
+            texts.push(format!("also: {}", listed(&distinct(rest.iter().map(subject)), 6)));
+        }
+        self.details("uses", texts);
     }
 
     fn dataset_details(&mut self, entry: &Entry, direction: Direction) {
@@ -278,15 +320,21 @@ impl Report<'_> {
 
     fn brief_entry(&mut self, entry: &Entry, direction: Direction) {
         let (graph, first) = (self.context.graph, entry.first());
-        let far_ends = entry.far_ends();
-        let others =
-            if far_ends.len() > 1 { format!(" +{}", far_ends.len() - 1) } else { String::new() };
-        let near = graph.short_label(&first.near);
-        let link = match direction {
-            _ if entry.is_self_copy() => " keeps its own earlier value".to_owned(),
-            _ if first.near == self.trace.target => String::new(),
-            Direction::Upstream => format!(" -> {near}"),
-            Direction::Downstream => format!(" <- {near}"),
+        let link = match (direction, self.briefly(&entry.near_ends(), false)) {
+            _ if entry.is_own_value(direction) => " feeds itself".to_owned(),
+            _ if entry.near_ends() == [&self.trace.target] => String::new(),
+            (Direction::Upstream, near) => format!(" -> {near}"),
+            (Direction::Downstream, near) => format!(" <- {near}"),
+        };
+        let far = match &first.far {
+            Some(_) => self.briefly(&entry.far_ends(), true),
+            None if direction == Direction::Upstream
+                && !first.hop.job.is_literal
+                && first.hop.kind != TransformKind::Unknown =>
+            {
+                format!("[Code] {}", shortened(&phrases::arrow_label(first), 40))
+            }
+            None => phrases::far_end(graph, first),
         };
         let weakest = entry.weakest().hop.confidence;
         let mut remarks = Vec::new();
@@ -297,17 +345,42 @@ impl Report<'_> {
         remarks.extend(is_unused_read(&first.hop).then_some("not used"));
         remarks.extend(first.is_column_unknown.then_some(NOT_KNOWN));
         remarks.extend((weakest != Confidence::High).then(|| weakest.word()));
-        remarks.extend(distinct(
-            self.stops(entry, direction).into_iter().map(|(reason, _, _)| reason.word()),
-        ));
-        let remarks =
-            if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join(", ")) };
+        let stops = self.stops(entry, direction);
+        remarks.extend(
+            stops
+                .iter()
+                .filter(|(reason, which, _)| which.is_empty() || *reason == StopReason::Limit)
+                .map(|(reason, _, _)| reason.word()),
+        );
+        let remarks: String = remarks.iter().map(|remark| format!(", {remark}")).collect();
         let places = self.context.places(&entry.places(), 1);
-        self.lines.add(format!(
-            "  {} {}{others}{link}{remarks}: {places}",
-            first.depth,
-            phrases::far_end(graph, first)
-        ));
+        self.lines.add(format!("  {} {far}{link}{remarks}: {places}", first.depth));
+    }
+
+    /// `orders.total`, or `orders (3 columns) and 1 more`.
+    fn briefly(&self, ends: &[&End], is_titled: bool) -> String {
+        let graph = self.context.graph;
+        let name = |end: &End| if is_titled { titled(graph, end) } else { graph.short_label(end) };
+        let describe = |mut ends: Vec<&End>| {
+            if ends.len() > 1 {
+                ends.retain(|end| end.column.is_some());
+            }
+            match ends[..] {
+                [only] => name(only),
+                _ => format!(
+                    "{} ({})",
+                    name(&End::whole(ends[0].dataset)),
+                    counted(ends.len(), "column")
+                ),
+            }
+        };
+        listed(
+            &grouped(ends.iter().copied(), |end| end.dataset)
+                .into_iter()
+                .map(describe)
+                .collect::<Vec<_>>(),
+            1,
+        )
     }
 
     /// The stops among the entry's far ends that are not shown yet: reason, which columns if not all, and why.

@@ -13,18 +13,28 @@ pub fn printable(text: &str) -> String {
 
 /// Output built a line at a time, so that no name can break out of its line.
 #[derive(Default)]
-pub struct Lines(String);
+pub struct Lines {
+    text: String,
+    elided: String,
+}
 
 impl Lines {
     pub fn add(&mut self, line: impl AsRef<str>) {
-        self.0.push_str(printable(line.as_ref()).trim_end());
-        self.0.push('\n');
+        let line = printable(line.as_ref());
+        let line = if self.elided.is_empty() { line } else { line.replace(&self.elided, " ") };
+        self.text.push_str(line.trim_end());
+        self.text.push('\n');
+    }
+
+    /// From now on, `words` are replaced by one space.
+    pub fn elide(&mut self, words: String) {
+        self.elided = words;
     }
 
     /// One empty line, unless there is one already.
     pub fn gap(&mut self) {
-        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
-            self.0.push('\n');
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
         }
     }
 
@@ -50,6 +60,6 @@ impl Lines {
     }
 
     pub fn finish(self) -> String {
-        self.0
+        self.text
     }
 }

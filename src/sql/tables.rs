@@ -9,6 +9,9 @@ use crate::name::Name;
 /// Spark reads `` parquet.`/data/orders` `` as a file.
 const FILE_FORMATS: &[&str] = &["avro", "csv", "delta", "json", "orc", "parquet", "text"];
 
+/// Every database has these, so which one is in use says nothing.
+const SYSTEM_SCHEMAS: &[&str] = &["information_schema", "sys"];
+
 pub struct Tables {
     pub names: Vec<TableName>,
     /// The statement being read.
@@ -74,7 +77,11 @@ impl Tables {
                 [schema, ..] => parts.insert(0, schema.clone()),
             }
         }
-        if let Some(database) = self.database.clone().filter(|_| parts.len() == 2) {
+        if let Some(database) = self
+            .database
+            .clone()
+            .filter(|_| parts.len() == 2 && !SYSTEM_SCHEMAS.contains(&parts[0].key()))
+        {
             parts.insert(0, database);
         }
         self.push(TableName {

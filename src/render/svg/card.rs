@@ -4,6 +4,7 @@ use super::font::Font;
 use super::picture::{Content, Node, Row};
 use crate::ask::{Direction, Step, StopReason, Trace};
 use crate::graph::{DatasetId, DatasetKind, Graph, Role};
+use crate::render::entries::grouped;
 use crate::render::{phrases, printable};
 use crate::source::{Place, split_path};
 use crate::wording::distinct;
@@ -25,7 +26,7 @@ pub const LINE_HEIGHT: f64 = 15.0;
 const PLACE_HEIGHT: f64 = 17.0;
 const DATASET_WIDTHS: (f64, f64) = (150.0, 290.0);
 const JOB_WIDTHS: (f64, f64) = (112.0, 236.0);
-const MAX_ROWS: usize = 8;
+const MAX_ROWS: usize = 6;
 const MAX_LABELS: usize = 3;
 const MAX_TOOLTIP_LINES: usize = 40;
 
@@ -110,7 +111,13 @@ impl Card {
                 };
                 let shape =
                     Shape::Pill { verb, labels: folded(labels, MAX_LABELS), is_fold: false };
-                Self { shape, place: short_place(&steps[0].hop.place), tooltip: about(steps) }
+                let others = distinct(steps.iter().map(|step| &step.hop.job)).len() - 1;
+                let others = if others > 0 { format!(" +{others}") } else { String::new() };
+                Self {
+                    shape,
+                    place: short_place(&steps[0].hop.place) + &others,
+                    tooltip: about(steps),
+                }
             }
             Content::More(steps) => {
                 let count = distinct(
@@ -223,27 +230,31 @@ impl Card {
     }
 }
 
+/// A note that holds for some of a box's columns says for how many.
 fn stop_notes(trace: &Trace, rows: &[Row], side: Option<Direction>) -> Vec<String> {
     let sides = side.map_or(vec![Direction::Upstream, Direction::Downstream], |side| vec![side]);
-    let mut notes: Vec<&str> = Vec::new();
-    for row in rows {
-        if row.closes_cycle {
-            notes.push("cycle: already on this path");
-        }
+    let notes_of = |row: &Row| {
+        let mut notes = Vec::new();
+        notes.extend(row.closes_cycle.then_some(("cycle", "already on this path")));
         for side in sides.iter().filter(|_| row.is_followed) {
-            let rewrites_itself =
+            let feeds_itself =
                 |step: &Step| step.near == row.end && step.far.as_ref() == Some(&row.end);
             notes.extend(
-                trace.side(*side).iter().any(rewrites_itself).then_some("cycle: feeds itself"),
+                trace.side(*side).iter().any(feeds_itself).then_some(("cycle", "feeds itself")),
             );
             notes.extend(trace.stop_at(&row.end, *side).map(|stop| match (stop.reason, side) {
-                (StopReason::DeadEnd, Direction::Upstream) => "dead end: no writer found",
-                (StopReason::DeadEnd, Direction::Downstream) => "dead end: no reader found",
-                (StopReason::External, Direction::Upstream) => "external: written elsewhere",
-                (StopReason::External, Direction::Downstream) => "external: read elsewhere",
-                (StopReason::Limit | StopReason::Cycle, _) => "limit: there is more",
+                (StopReason::DeadEnd, Direction::Upstream) => ("dead end", "no writer found"),
+                (StopReason::DeadEnd, Direction::Downstream) => ("dead end", "no reader found"),
+                (StopReason::External, Direction::Upstream) => ("external", "written elsewhere"),
+                (StopReason::External, Direction::Downstream) => ("external", "read elsewhere"),
+                (StopReason::Limit | StopReason::Cycle, _) => ("limit", "there is more"),
             }));
         }
-    }
-    distinct(notes).into_iter().map(str::to_owned).collect()
+        distinct(notes)
+    };
+    let note = |same: Vec<(&str, &str)>| match same[0] {
+        (reason, why) if same.len() == rows.len() => format!("{reason}: {why}"),
+        (reason, _) => format!("{reason} for {} of {} columns", same.len(), rows.len()),
+    };
+    grouped(rows.iter().flat_map(notes_of), |note| *note).into_iter().map(note).collect()
 }

@@ -10,6 +10,7 @@ const LANE_SPACING: f64 = 12.0;
 const LEAST_GAP: f64 = 40.0;
 const WIDEST_GAP: f64 = 130.0;
 const SWEEPS: usize = 12;
+const SLIGHT_WEIGHT: f64 = 0.001;
 
 pub struct Block {
     /// Counts from 0, left to right.
@@ -19,6 +20,7 @@ pub struct Block {
 }
 
 /// An arrow from the right edge of one block to the left edge of a block further right.
+#[derive(PartialEq)]
 pub struct Connection {
     /// Each end is a block, and the distance from its top.
     pub from: (usize, f64),
@@ -160,7 +162,7 @@ impl Grid {
 
     /// Packs a column around height 0.
     fn stack(&mut self, column: usize) {
-        self.settle(column, vec![0.0; self.columns[column].len()]);
+        self.settle(column, vec![(0.0, 1.0); self.columns[column].len()]);
     }
 
     /// Sorts each column by where its neighbours are, and keeps the order with the fewest crossings.
@@ -229,55 +231,71 @@ impl Grid {
 
     /// Moves each item as near to level with its neighbours as its column's order allows.
     fn align(&mut self) {
-        for round in 0..=SWEEPS {
+        // The last sweep comes inwards, so that the small boxes of jobs adapt to the tall ones of datasets.
+        for round in 0..SWEEPS {
             for (column, side) in self.sweep(round % 2 == 0) {
-                self.pull(column, &[side]);
+                self.pull(column, side);
             }
-            if round % 2 == 1 {
-                self.pull(self.centre, &[LEFT, RIGHT]);
+        }
+        for (side, columns) in
+            [(LEFT, 0..self.centre), (RIGHT, self.centre + 1..self.columns.len())]
+        {
+            let slopes = self.columns[self.centre]
+                .iter()
+                .map(|item| &self.items[*item])
+                .flat_map(|item| item.ties[side].iter().map(|tie| self.wish(tie) - item.top));
+            let shift = mean(slopes).unwrap_or(0.0);
+            for item in self.columns[columns].concat() {
+                self.items[item].top -= shift;
             }
         }
         let highest = self.items.iter().map(|item| item.top).fold(f64::MAX, f64::min);
         self.items.iter_mut().for_each(|item| item.top = (item.top - highest).round());
     }
 
-    fn pull(&mut self, column: usize, sides: &[usize]) {
+    fn pull(&mut self, column: usize, side: usize) {
         let wish = |item: &usize| {
             let item = &self.items[*item];
-            let ties = sides.iter().flat_map(|side| &item.ties[*side]);
-            let all = item.ties.iter().flatten();
-            mean(ties.map(|tie| self.wish(tie)))
-                .or_else(|| mean(all.map(|tie| self.wish(tie))))
-                .unwrap_or(item.top)
+            let towards = |side: usize| mean(item.ties[side].iter().map(|tie| self.wish(tie)));
+            // An item with nothing on this side gives way to those that have something.
+            towards(side).map_or_else(
+                || (towards(1 - side).unwrap_or(item.top), SLIGHT_WEIGHT),
+                |top| (top, 1.0),
+            )
         };
         let wishes = self.columns[column].iter().map(wish).collect();
         self.settle(column, wishes);
     }
 
-    /// The tops nearest to `wishes` that keep the order and spacing, by pooling adjacent violators.
-    fn settle(&mut self, column: usize, wishes: Vec<f64>) {
+    /// The tops nearest to the weighted `wishes` that keep the order and spacing, by pooling adjacent violators.
+    fn settle(&mut self, column: usize, wishes: Vec<(f64, f64)>) {
         let items = self.columns[column].clone();
         let mut offsets = vec![0.0];
         for pair in items.windows(2) {
             offsets.push(offsets[offsets.len() - 1] + self.spacing(pair[0], pair[1]));
         }
-        let mut pools: Vec<(f64, usize)> = Vec::new();
-        for (wish, offset) in wishes.iter().zip(&offsets) {
-            let (mut sum, mut count) = (wish - offset, 1);
-            while let Some((earlier_sum, earlier_count)) =
-                pools.pop_if(|(earlier, size)| *earlier / *size as f64 > sum / count as f64)
-            {
-                (sum, count) = (sum + earlier_sum, count + earlier_count);
+        let mut pools: Vec<Pool> = Vec::new();
+        for ((wish, weight), offset) in wishes.into_iter().zip(&offsets) {
+            let mut pool = Pool { base: wish - offset, weight, size: 1 };
+            while let Some(above) = pools.pop_if(|above| above.base > pool.base) {
+                let weight = pool.weight + above.weight;
+                let base = (pool.base * pool.weight + above.base * above.weight) / weight;
+                pool = Pool { base, weight, size: pool.size + above.size };
             }
-            pools.push((sum, count));
+            pools.push(pool);
         }
-        let bases = pools
-            .into_iter()
-            .flat_map(|(sum, count)| std::iter::repeat_n(sum / count as f64, count));
+        let bases = pools.into_iter().flat_map(|pool| std::iter::repeat_n(pool.base, pool.size));
         for ((item, offset), base) in items.into_iter().zip(offsets).zip(bases) {
             self.items[item].top = base + offset;
         }
     }
+}
+
+/// A run of items that touch, and move as one.
+struct Pool {
+    base: f64,
+    weight: f64,
+    size: usize,
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {

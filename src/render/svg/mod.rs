@@ -38,14 +38,21 @@ pub fn svg(graph: &Graph, trace: &Trace) -> String {
             style: link.confidence as usize,
         }
     };
-    let connections: Vec<Connection> = picture.links.iter().map(connection).collect();
+    let mut links: Vec<(Connection, &Link)> = Vec::new();
+    for link in &picture.links {
+        // Rows that are folded into one share their arrow.
+        if links.iter().all(|(known, _)| *known != connection(link)) {
+            links.push((connection(link), link));
+        }
+    }
+    let (connections, links): (Vec<Connection>, Vec<&Link>) = links.into_iter().unzip();
     let layout = layout::layout(&blocks, &connections, centre);
 
     let frame = frame::Frame::new(graph, trace, &cards, &layout, centre);
     let mut document = frame.open();
     let columns: Vec<(f64, f64)> =
         layout.columns.iter().map(|(left, width)| (left + frame.left, *width)).collect();
-    for ((connection, link), route) in connections.iter().zip(&picture.links).zip(&layout.routes) {
+    for ((connection, link), route) in connections.iter().zip(links).zip(&layout.routes) {
         let heights: Vec<f64> = route.iter().map(|height| height + frame.top).collect();
         let end = &cards[connection.to.0].shape;
         let has_head = !matches!(end, Shape::Pill { .. })

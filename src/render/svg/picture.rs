@@ -4,15 +4,15 @@
 //! comes back to gets a second box.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use crate::ask::{Direction, Step, Trace};
 use crate::graph::{Confidence, DatasetId, End, Job, TransformKind};
 use crate::render::entries::precedence;
+use crate::render::phrases::is_unused_read;
 
 /// Beyond these, what is left folds into "+N more".
 const MAX_BOXES: usize = 100;
-const MAX_FAN_AT_TARGET: usize = 12;
+const MAX_FAN_NEAR_TARGET: usize = 14;
 const MAX_FAN: usize = 7;
 
 pub const TARGET: usize = 0;
@@ -70,8 +70,16 @@ impl<'t> Picture<'t> {
             .collect();
         steps.sort_by_key(|(_, step)| precedence(step));
         builder.ports.extend(sides.map(|side| ((side, &trace.target), (TARGET, 0))));
+        // A read that leads nowhere gets a box only if its job has no other.
+        let busy: HashSet<&Job> = steps
+            .iter()
+            .filter(|(_, step)| !is_unused_read(&step.hop))
+            .map(|(_, step)| &*step.hop.job)
+            .collect();
+        steps.retain(|(_, step)| !is_unused_read(&step.hop) || !busy.contains(&*step.hop.job));
+        let keys = job_keys(&steps);
         for (side, step) in steps {
-            builder.add(side, step);
+            builder.add(side, step, keys[&job_of(side, step)].clone());
         }
         builder.picture
     }
@@ -103,29 +111,40 @@ impl<'t> Picture<'t> {
     }
 }
 
-/// All the literal inserts into a dataset share one box, so they have no job here.
-type JobKey = (Direction, Option<Arc<Job>>, Option<DatasetId>);
+/// Jobs of one kind between the same columns share a box.
+type JobKey<'t> = (Direction, &'static str, Vec<(&'t End, Option<&'t End>)>);
+
+/// The key of each job of a trace, for each dataset that it writes.
+fn job_keys<'t>(
+    steps: &[(Direction, &'t Step)],
+) -> HashMap<(Direction, &'t Job, Option<DatasetId>), JobKey<'t>> {
+    let mut keys: HashMap<_, JobKey> = HashMap::new();
+    for (side, step) in steps {
+        let key = keys.entry(job_of(*side, step)).or_insert((*side, step.hop.job.verb, Vec::new()));
+        key.2.push((&step.near, step.far.as_ref()));
+    }
+    keys
+}
+
+fn job_of(side: Direction, step: &Step) -> (Direction, &Job, Option<DatasetId>) {
+    (side, &step.hop.job, step.hop.target.as_ref().map(|end| end.dataset))
+}
 
 struct Builder<'t> {
     picture: Picture<'t>,
     ports: HashMap<(Direction, &'t End), Port>,
-    jobs: HashMap<JobKey, usize>,
+    jobs: HashMap<JobKey<'t>, usize>,
     boxes: HashMap<(Direction, DatasetId), usize>,
 }
 
 impl<'t> Builder<'t> {
-    fn add(&mut self, side: Direction, step: &'t Step) {
+    fn add(&mut self, side: Direction, step: &'t Step, key: JobKey<'t>) {
         let Some(&near) = self.ports.get(&(side, &step.near)) else { return };
         // A column that is written back to itself is drawn once, upstream, and only if it changes.
         let is_own_value = step.far.as_ref() == Some(&step.near);
         if is_own_value && (step.hop.kind == TransformKind::Copy || side == Direction::Downstream) {
             return;
         }
-        let key = (
-            side,
-            Some(step.hop.job.clone()).filter(|job| !job.is_literal),
-            step.hop.target.as_ref().map(|end| end.dataset),
-        );
         let known = self.jobs.get(&key).copied().filter(|job| !self.picture.leads_to(*job, near.0));
         let Some(job) = known.or_else(|| self.open(side, near.0, Content::Job(Vec::new()))) else {
             return self.fold(side, near, step);
@@ -191,8 +210,10 @@ impl<'t> Builder<'t> {
             .collect();
         // A job that is drawn gets its first dataset, whatever the count.
         let is_owed = fan.is_empty() && matches!(nodes[parent].content, Content::Job(_));
+        let is_near_target =
+            parent == TARGET || self.picture.children(TARGET).any(|job| job == parent);
         let has_room = nodes.len() < MAX_BOXES
-            && fan.len() < if parent == TARGET { MAX_FAN_AT_TARGET } else { MAX_FAN };
+            && fan.len() < if is_near_target { MAX_FAN_NEAR_TARGET } else { MAX_FAN };
         (has_room || is_owed).then(|| self.push(side, content))
     }
 

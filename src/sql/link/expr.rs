@@ -27,6 +27,9 @@ impl Run<'_> {
     }
 
     fn evaluate_all(&mut self, exprs: &[Expr], scope: &Scope) -> Value {
+        if exprs.is_empty() {
+            return Value::of(Source::Code);
+        }
         Value::merged(exprs.iter().map(|expr| self.evaluate(expr, scope)))
     }
 

@@ -156,6 +156,11 @@ impl Lowering<'_, '_> {
             ([only], Some(TokenKind::Word)) if is_pseudo(only.name.key()) => {
                 Expr::Pseudo(path.remove(0))
             }
+            ([system, ..], Some(TokenKind::Variable))
+                if self.source_of(parts[0].span).starts_with("@@") =>
+            {
+                Expr::Variable(system.name.clone())
+            }
             ([_, .., last], _) if matches!(last.name.key(), "nextval" | "currval") => {
                 Expr::Constant
             }

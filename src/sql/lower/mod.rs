@@ -12,7 +12,6 @@ mod repair;
 mod write;
 
 use sqlparser::ast;
-use sqlparser::parser::Parser;
 
 pub use repair::{multi_insert_arms, split_select_into};
 
@@ -75,20 +74,17 @@ impl<'l, 'a> Lowering<'l, 'a> {
     /// The tokens as one query or write.
     pub fn whole_query(&mut self) -> Lowered<Query> {
         if self.tokens[0].is_any(&["INSERT", "UPDATE", "DELETE", "MERGE"]) {
-            let statement = parse::parse(&self.tokens, self.dialect, |parser: &mut Parser| {
-                parser.parse_statement()
-            })?;
+            let statement =
+                parse::parse(&self.tokens, self.dialect, &|parser| parser.parse_statement())?;
             return Ok(Body::Write(Box::new(self.write(&statement)?)).into());
         }
-        let query =
-            parse::parse(&self.tokens, self.dialect, |parser: &mut Parser| parser.parse_query())?;
+        let query = parse::parse(&self.tokens, self.dialect, &|parser| parser.parse_query())?;
         self.query(&query)
     }
 
     /// The tokens as one expression.
     pub fn whole_term(&mut self) -> Lowered<Term> {
-        let expr =
-            parse::parse(&self.tokens, self.dialect, |parser: &mut Parser| parser.parse_expr())?;
+        let expr = parse::parse(&self.tokens, self.dialect, &|parser| parser.parse_expr())?;
         let text = source_text(&self.tokens, self.source).into();
         Ok(Term { expr: self.expr(&expr)?, text, line: self.tokens[0].line })
     }
@@ -102,6 +98,11 @@ impl<'l, 'a> Lowering<'l, 'a> {
 
     fn token(&self, span: sqlparser::tokenizer::Span) -> Option<&Token<'a>> {
         self.tokens.get(parse::position(span)?)
+    }
+
+    /// The token as it is written.
+    fn source_of(&self, span: sqlparser::tokenizer::Span) -> &'l str {
+        self.token(span).map_or("", |token| &self.source[token.range()])
     }
 
     fn ident(&mut self, ident: &ast::Ident) -> Ident {

@@ -2,14 +2,15 @@
 //! the tree leads back to the token, however the statement was repaired.
 
 use sqlparser::dialect as grammar;
-use sqlparser::parser::{Parser, ParserError, ParserOptions};
+use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token as Theirs, TokenWithSpan};
 
-use crate::sql::script::{Token, TokenKind};
+use crate::sql::script::{Token, TokenKind, closing};
 use crate::sql::{Dialect, Unreadable};
 
 /// In sqlparser's own units; a nested subquery takes about two.
 const MAX_NESTING: usize = 400;
+const MAX_SUBQUERIES_TRIED: usize = 32;
 
 /// Quotes are settled by then, so another grammar cannot change what a name or string is.
 const FALLBACKS: &[Dialect] = &[
@@ -27,11 +28,30 @@ pub fn position(span: Span) -> Option<usize> {
     (span.start.line as usize).checked_sub(1)
 }
 
-pub fn parse<T>(
-    tokens: &[Token],
-    dialect: Dialect,
-    rule: impl Fn(&mut Parser) -> Result<T, ParserError>,
-) -> Result<T, Unreadable> {
+type Rule<'r, T> = &'r dyn Fn(&mut Parser) -> Result<T, ParserError>;
+
+pub fn parse<T>(tokens: &[Token], dialect: Dialect, rule: Rule<T>) -> Result<T, Unreadable> {
+    attempt(tokens, dialect, rule)
+        .map_err(|failure| innermost_failure(tokens, dialect).unwrap_or(failure))
+}
+
+/// sqlparser backs out of a subquery that fails and blames its first line, so each is tried alone.
+fn innermost_failure(mut tokens: &[Token], dialect: Dialect) -> Option<Unreadable> {
+    let mut failure = None;
+    for _ in 0..MAX_SUBQUERIES_TRIED {
+        let is_subquery = |pair: &[Token]| pair[0].is("(") && pair[1].is_any(&["SELECT", "WITH"]);
+        let Some(open) = tokens.windows(2).position(is_subquery) else { break };
+        let Some(close) = closing(tokens, open) else { break };
+        let inside = &tokens[open + 1..close];
+        match attempt(inside, dialect, &|parser| parser.parse_query()) {
+            Ok(_) => tokens = &tokens[close..],
+            Err(inner) => (failure, tokens) = (Some(inner), inside),
+        }
+    }
+    failure
+}
+
+fn attempt<T>(tokens: &[Token], dialect: Dialect, rule: Rule<T>) -> Result<T, Unreadable> {
     let lacks_lambdas = matches!(dialect, Dialect::Generic | Dialect::Hive | Dialect::Trino);
     let first = if lacks_lambdas && has_lambda(tokens) { Dialect::Spark } else { dialect };
     let mut furthest = 0;
@@ -40,7 +60,6 @@ pub fn parse<T>(
     {
         let mut parser = Parser::new(grammar_of(candidate))
             .with_recursion_limit(MAX_NESTING)
-            .with_options(ParserOptions::new().with_trailing_commas(candidate == Dialect::DuckDb))
             .with_tokens_with_locations(tokens.iter().enumerate().map(convert).collect());
         let stopped_at = match rule(&mut parser) {
             Ok(tree) if parser.peek_token_ref().token == Theirs::EOF => return Ok(tree),

@@ -227,9 +227,7 @@ impl Lowering<'_, '_> {
 
     fn aliased(&mut self, node: &Node, alias: &ast::Ident) -> Lowered<Item> {
         let term = self.term_before(node, Some(alias))?;
-        let is_variable = self.token(alias.span).is_some_and(|token| {
-            token.kind == TokenKind::Variable && self.source[token.range()].starts_with('@')
-        });
+        let is_variable = self.source_of(alias.span).starts_with('@');
         let alias = self.ident(alias);
         Ok(if is_variable {
             Item::Assign(alias.name, term)

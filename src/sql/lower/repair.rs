@@ -18,6 +18,7 @@ const IDLE_CLAUSES: &[&str] = &[
     "OPTION (",
     "DISTRIBUTED BY (",
     "DISTRIBUTED RANDOMLY",
+    "FOR SYSTEM_TIME ALL",
 ];
 
 const TABLE_HINTS: &[&str] = &[
@@ -48,8 +49,12 @@ pub fn repaired<'a>(tokens: &[Token<'a>], dialect: Dialect) -> Vec<Token<'a>> {
                 || bracket_list_variable(&mut cursor, &mut repaired)
                 || directory_as_table(&mut cursor, &mut repaired)
                 || columns_before_partition(&mut cursor, &mut repaired)
+                || cross_join_with_condition(&mut cursor)
+                || static_method(&mut cursor)
                 || interval_without_keyword(&mut cursor, &repaired));
-        if !was_repaired {
+        if cursor.at(", FROM") {
+            cursor.take();
+        } else if !was_repaired {
             repaired.push(token.clone());
             cursor.take();
         }
@@ -72,6 +77,13 @@ fn skip_idle_clause(cursor: &mut Cursor, before: &[Token]) -> bool {
         cursor.take();
         cursor.skip();
         return true;
+    }
+    let is_join_hint = matches!(cursor.rest, [hint, join, ..] if hint.is_any(&["HASH", "LOOP", "MERGE", "REMOTE"]) && join.is("JOIN"))
+        && before
+            .last()
+            .is_some_and(|kind| kind.is_any(&["INNER", "LEFT", "RIGHT", "FULL", "OUTER"]));
+    if is_join_hint || cursor.at("SIBLINGS BY") {
+        return cursor.take().is_some();
     }
     let starts_like = |clause: &&&str| {
         clause.as_bytes()[0].eq_ignore_ascii_case(&cursor.rest[0].text.as_bytes()[0])
@@ -141,6 +153,23 @@ fn columns_before_partition<'a>(
     repaired.extend_from_slice(&tokens[..=partition_end]);
     cursor.rest = &tokens[list_end + 1..];
     true
+}
+
+/// `CROSS JOIN b ON …` as `JOIN b ON …`.
+fn cross_join_with_condition(cursor: &mut Cursor) -> bool {
+    let next_clause = || {
+        let mut later = outermost(&cursor.rest[2..]).map(|(_, token)| token);
+        later.find(|token| token.is_any(&["ON", "JOIN", "WHERE", "SELECT", ")"]))
+    };
+    cursor.at("CROSS JOIN")
+        && next_clause().is_some_and(|word| word.is("ON"))
+        && cursor.eat("CROSS")
+}
+
+/// T-SQL's `geography::Point(…)` as `Point(…)`.
+fn static_method(cursor: &mut Cursor) -> bool {
+    let is_call = matches!(cursor.rest, [_, _, _, open, ..] if open.is("("));
+    is_call && cursor.eat_any(&["geography ::", "geometry ::", "hierarchyid ::"])
 }
 
 /// `+ 30 days)` as `+ 30)`. At the end of a select item the word would be an alias.

@@ -38,6 +38,9 @@ const INERT_OBJECTS: &[&str] = &[
     "MONITOR",
     "OPERATOR",
     "POLICY",
+    "POOL",
+    "QUEUE",
+    "SERVICE",
     "PROFILE",
     "ROLE",
     "SCHEMA",
@@ -57,7 +60,7 @@ const INERT_OBJECTS: &[&str] = &[
 ];
 
 /// Objects that move values in ways that are not followed.
-const UNFOLLOWED_OBJECTS: &[&str] = &["MODEL", "PIPE", "RULE", "SINK", "STREAM", "SYNONYM", "TASK"];
+const UNFOLLOWED_OBJECTS: &[&str] = &["MODEL", "PIPE", "SINK", "STREAM", "SYNONYM", "TASK"];
 
 const TEMPORARY: &[&str] = &["TEMP", "TEMPORARY", "VOLATILE"];
 const MAX_MODIFIER_TOKENS: usize = 24;

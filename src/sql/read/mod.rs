@@ -232,6 +232,10 @@ impl Reader<'_> {
     fn dispatch(&mut self, tokens: &[Token]) -> Read {
         let mut cursor = Cursor::new(tokens);
         let Some(verb) = cursor.take() else { return Ok(()) };
+        if verb.is("UPDATE") && cursor.at("STATISTICS") || cursor.rest.len() == 1 && cursor.at(":")
+        {
+            return Ok(());
+        }
         if starts_query(tokens)
             || verb.is_any(&["INSERT", "REPLACE", "UPSERT", "UPDATE", "DELETE", "MERGE"])
         {
@@ -285,8 +289,17 @@ impl Reader<'_> {
         let Some(first) = tokens.first() else { return };
         self.script.statements_unread += 1;
         self.script.is_test |= is_test_framework_call(tokens);
-        let kinds =
-            ["PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "TYPE", "EVENT", "MACRO"];
+        let kinds = [
+            "PROCEDURE",
+            "PROC",
+            "FUNCTION",
+            "TRIGGER",
+            "PACKAGE",
+            "TYPE",
+            "EVENT",
+            "MACRO",
+            "RULE",
+        ];
         let kind = tokens
             .iter()
             .position(|token| token.is_any(&kinds))

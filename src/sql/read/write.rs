@@ -1,6 +1,7 @@
 //! Queries and the statements that write rows.
 
 use super::{Read, Reader};
+use crate::sql::Unreadable;
 use crate::sql::ir::{Action, Body, Insert, Query, Rows, Usage, WriteKind};
 use crate::sql::lower::{ident, multi_insert_arms, split_select_into};
 use crate::sql::script::{Cursor, Token, TokenKind, outermost, source_text, split_list};
@@ -9,6 +10,14 @@ impl Reader<'_> {
     pub(super) fn read_query_or_write(&mut self, tokens: &[Token]) -> Read {
         if self.read_literal_insert(tokens).is_some() {
             return Ok(());
+        }
+        if tokens[0].is("INSERT")
+            && outermost(tokens).any(|(_, token)| token.is_any(&["EXEC", "EXECUTE"]))
+        {
+            return Err(Unreadable::new(
+                self.line,
+                "the rows that a procedure returns are not followed",
+            ));
         }
         if let Some((target, query)) = split_select_into(tokens) {
             return self.read_select_into(Cursor::new(target), &query);

@@ -233,17 +233,28 @@ impl<'t, 'a> Statement<'t, 'a> {
 
     fn write_begins(&self, position: usize) -> bool {
         let (previous, token) = (&self.tokens[position - 1], &self.tokens[position]);
-        let is_clause = previous.is_any(&["KEY", "OR", "NO", "AFTER", "BEFORE"])
+        let is_clause = previous.is_any(&["KEY", "OR", "NO", "AFTER", "BEFORE", "BULK"])
             || previous.is("DO") && !self.verb.is_any(CONTROL_WORDS)
             || previous.is("ON") && !self.verb.is("SET")
             || previous.is("THEN") && self.verb.is("MERGE")
-            || self.verb.is("ALTER") && !token.starts_line;
+            || self.verb.is("ALTER")
+                && (!token.starts_line
+                    || self.tokens[position + 1].is_any(&[
+                        "INDEXES",
+                        "GLOBAL",
+                        "PARTITIONS",
+                        "SUBPARTITIONS",
+                        "RANGE",
+                    ]));
         !is_clause && !self.verb.is_any(&["WITH", "FROM", "EXPLAIN"])
     }
 
     fn tsql_statement_begins(&self, position: usize) -> bool {
         let (previous, token) = (&self.tokens[position - 1], &self.tokens[position]);
-        token.is_any(TSQL_STARTERS) && !previous.is("WITH")
+        let is_label =
+            token.starts_line && self.tokens.get(position + 1).is_some_and(|next| next.is(":"));
+        is_label
+            || token.is_any(TSQL_STARTERS) && !previous.is("WITH")
             || token.is("IF") && !previous.is_any(OBJECT_KINDS)
             || token.is_any(&["EXEC", "EXECUTE"]) && !self.awaits_body && !previous.is("WITH")
             || token.is("FETCH") && !previous.is_any(&["ROW", "ROWS"])

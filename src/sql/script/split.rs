@@ -138,8 +138,17 @@ impl<'a> Iterator for Splitter<'a> {
 fn is_routine(tokens: &[Token], dialect: Dialect) -> bool {
     let Some((first, rest)) = tokens.split_first() else { return false };
     if first.is("CREATE") || first.is("ALTER") && dialect == Dialect::TSql {
-        let routines =
-            ["PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "BODY", "EVENT", "MACRO"];
+        let routines = [
+            "PROCEDURE",
+            "PROC",
+            "FUNCTION",
+            "TRIGGER",
+            "PACKAGE",
+            "BODY",
+            "EVENT",
+            "MACRO",
+            "RULE",
+        ];
         let others =
             ["VIEW", "INDEX", "AS", "ON", "SCHEMA", "SEQUENCE", "ROLE", "USER", "DATABASE"];
         let words = &rest[..rest.len().min(12)];
