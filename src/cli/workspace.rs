@@ -7,15 +7,14 @@ use super::arguments::Common;
 use super::{Failure, Status, output, progress};
 use crate::config::{self, Config};
 use crate::graph::DiagnosticKind;
-use crate::render::Context;
+use crate::render::{Context, Viewpoint};
 use crate::scan::{Scan, scan};
 use crate::source;
 use crate::wording::counted;
 
 pub struct Workspace<'a> {
     pub scan: Scan,
-    /// The root as seen from the current folder: empty, or ending in `/`.
-    prefix: String,
+    pub viewpoint: Viewpoint,
     common: &'a Common,
 }
 
@@ -25,17 +24,13 @@ impl<'a> Workspace<'a> {
             .canonicalize()
             .map_err(|error| format!("cannot find the current folder: {error}"))?;
         let root = root(common.folder.as_deref(), &current)?;
-        let relative = pathdiff::diff_paths(&root, &current).unwrap_or_else(|| root.clone());
-        let prefix: String =
-            relative.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
-        let mut config = read_config(&root)
-            .map_err(|problem| format!("{prefix}{}: {problem}", config::FILE_NAME))?;
+        let viewpoint = Viewpoint { root: root.clone(), current };
+        let config_path = viewpoint.path(config::FILE_NAME);
+        let mut config =
+            read_config(&root).map_err(|problem| format!("{config_path}: {problem}"))?;
         config.dialect = common.dialect;
         for key in &config.unused_keys {
-            output::warning(&format!(
-                "{prefix}{}: this version does not act on `{key}`",
-                config::FILE_NAME
-            ));
+            output::warning(&format!("{config_path}: this version does not act on `{key}`"));
         }
         let scan = scan(&root, &config, &progress::Bar::new());
         for diagnostic in
@@ -45,7 +40,7 @@ impl<'a> Workspace<'a> {
         {
             let say =
                 if diagnostic.kind == DiagnosticKind::Io { output::error } else { output::warning };
-            say(&format!("{prefix}{} {}", diagnostic.place.file, diagnostic.message));
+            say(&format!("{} {}", viewpoint.path(&diagnostic.place.file), diagnostic.message));
         }
         if scan.tally.scripts.is_empty() {
             let outside_tests =
@@ -55,7 +50,7 @@ impl<'a> Workspace<'a> {
                 root.display()
             ));
         }
-        Ok(Self { scan, prefix, common })
+        Ok(Self { scan, viewpoint, common })
     }
 
     /// Applies `--min-confidence` to the whole graph.
@@ -75,7 +70,7 @@ impl<'a> Workspace<'a> {
         }
         Context {
             graph: &self.scan.graph,
-            root: self.prefix.clone(),
+            viewpoint: &self.viewpoint,
             command,
             is_full: self.common.full,
         }

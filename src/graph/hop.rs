@@ -56,6 +56,10 @@ impl Hop {
         self.source.iter().chain(&self.target)
     }
 
+    pub fn written_at(&self) -> &Place {
+        self.evidence.last().map_or(&self.place, |write| &write.place)
+    }
+
     pub fn weaken(&mut self, confidence: Confidence, concern: ConcernKind) {
         self.confidence = self.confidence.min(confidence);
         if let Err(position) = self.concerns.binary_search(&concern) {

@@ -8,7 +8,7 @@ mod secrets;
 pub use dataset::{Column, ColumnState, Dataset, DatasetId, DatasetKind, Event};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Words};
 pub use hop::{ConcernKind, Confidence, End, Evidence, Hop, Job, Role, TransformKind, UNKNOWN};
-pub use secrets::{redact_expression, redact_location};
+pub use secrets::{mask_literals, redact_expression, redact_location, speaks_of_secret};
 
 use std::sync::Arc;
 

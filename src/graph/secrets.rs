@@ -19,16 +19,25 @@ static SECRET_WORD: LazyLock<Regex> = LazyLock::new(|| {
 });
 static LITERAL: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"(?s)'(?:[^'\\]|\\.|'')*(?:'|\\?$)|"[^"]*"|\$\w*\$.*\$\w*\$"#));
-static USER_INFO: LazyLock<Regex> = LazyLock::new(|| regex(r"(://[^/@: ]*:)[^@ ]*@"));
+static USER_INFO: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(://[^/@: ]*:|:thin:[^/@: ]*/)[^@ ]*@"));
 
 /// Masks the literals of an expression when it, or the column it fills, speaks of a secret.
 pub fn redact_expression<'a>(expression: &'a str, column: &str) -> Cow<'a, str> {
     if !expression.contains(['\'', '"', '$']) {
         return expression.into();
     }
-    if !SECRET_WORD.is_match(expression) && !SECRET_WORD.is_match(column) {
-        return USER_INFO.replace_all(expression, format!("${{1}}{MASK}@"));
+    if speaks_of_secret(expression) || speaks_of_secret(column) {
+        return mask_literals(expression);
     }
+    USER_INFO.replace_all(expression, format!("${{1}}{MASK}@"))
+}
+
+pub fn speaks_of_secret(text: &str) -> bool {
+    SECRET_WORD.is_match(text)
+}
+
+pub fn mask_literals(expression: &str) -> Cow<'_, str> {
     LITERAL.replace_all(expression, |found: &Captures| {
         let literal = &found[0];
         let word = literal.trim_matches(['\'', '"']);

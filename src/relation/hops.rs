@@ -48,7 +48,7 @@ pub fn hop(origin: &Origin, target: Option<End>, job: &Arc<Job>) -> Hop {
             (None, step) => step.map_or(TransformKind::Copy, |step| step.kind),
         },
         expression: principal.map_or_else(|| UNKNOWN.into(), quote),
-        confidence: Confidence::High,
+        confidence: if is_lost { Confidence::Low } else { Confidence::High },
         job: job.clone(),
         place: principal.map_or(&job.place, |step| &step.place).clone(),
         evidence: evidence(origin, &steps, principal, quote),

@@ -156,6 +156,15 @@ impl Relation {
         }
     }
 
+    /// Forgets what the column held.
+    pub fn clear(&mut self, name: &Name) {
+        self.absorb(name, Value::default());
+        self.slots
+            .iter_mut()
+            .filter(|slot| slot.name() == Some(name))
+            .for_each(|slot| slot.value = Rc::default());
+    }
+
     pub fn restrict(&mut self, condition: Value) {
         self.conditions = Value::merged([std::mem::take(&mut self.conditions), condition]);
     }

@@ -17,14 +17,30 @@ pub mod tree;
 
 pub use text::{Lines, printable};
 
+use std::path::PathBuf;
+
 use crate::graph::Graph;
 use crate::source::Place;
+
+/// The scanned folder and the current one, both absolute.
+pub struct Viewpoint {
+    pub root: PathBuf,
+    pub current: PathBuf,
+}
+
+impl Viewpoint {
+    /// A path from the root as a path from the current folder, so that it can be clicked.
+    pub fn path(&self, from_root: &str) -> String {
+        let absolute = self.root.join(from_root);
+        let relative = pathdiff::diff_paths(&absolute, &self.current).unwrap_or(absolute);
+        relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    }
+}
 
 /// What text outputs need to know about the command that asked for them.
 pub struct Context<'a> {
     pub graph: &'a Graph,
-    /// The root as seen from the current folder: empty, or ending in `/`.
-    pub root: String,
+    pub viewpoint: &'a Viewpoint,
     /// The words that begin a follow-up command, such as `lineage -C shop`.
     pub command: Vec<String>,
     /// Nothing is shortened or folded.
@@ -34,7 +50,7 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// `file:line`, relative to the current folder.
     pub fn place(&self, place: &Place) -> String {
-        format!("{}{}:{}", self.root, place.file, place.line)
+        format!("{}:{}", self.viewpoint.path(&place.file), place.line)
     }
 
     /// `most`, unless everything was asked for.

@@ -72,11 +72,16 @@ pub fn confidence(step: &Step) -> String {
     let reason = match hop.concerns.first() {
         _ if hop.confidence == Confidence::High => return hop.confidence.to_string(),
         _ if hop.concerns.contains(&ConcernKind::NameMatch) => "only the names match".to_owned(),
+        _ if hop.kind == TransformKind::Unknown => "the source is not known".to_owned(),
         _ if step.is_column_unknown => NOT_KNOWN.to_owned(),
         Some(ConcernKind::AmbiguousColumn) => {
             "the column could belong to several tables".to_owned()
         }
-        _ if matches!(hop.job.verb, "COPY" | "LOAD" | "BULK INSERT" | "RENAME" | "SWAP") => {
+        _ if matches!(
+            hop.job.verb,
+            "COPY" | "LOAD" | "BULK INSERT" | "RENAME" | "SWAP" | "PARTITION OF"
+        ) =>
+        {
             format!("{} does not name the column", hop.job.verb)
         }
         _ => "SELECT * does not name the column".to_owned(),

@@ -7,6 +7,7 @@ use super::phrases::{self, NOT_KNOWN, is_unused_read, titled};
 use super::{Context, Lines, ascii, next};
 use crate::ask::{Direction, Step, StopReason, Trace};
 use crate::graph::{ConcernKind, Confidence, End, Role, TransformKind};
+use crate::source::Place;
 use crate::wording::{counted, distinct, listed, shortened};
 
 /// In each direction: entries in full, and then on one line each.
@@ -234,26 +235,30 @@ impl Report<'_> {
         let changes =
             entry.leading().filter(|step| step.hop.kind != TransformKind::Copy).collect::<Vec<_>>();
         let principal: Vec<&Step> = if changes.is_empty() { vec![first] } else { changes };
-        self.details(
-            "transformation",
-            distinct(principal.iter().map(|step| self.cut(&phrases::transformation(step)))),
+        let written = principal[0].hop.written_at();
+        let cited = |text: String, place: &Place| match place {
+            _ if place == written => text,
+            _ if place.file == written.file => format!("{text} (line {})", place.line),
+            _ => format!("{text} ({})", self.context.place(place)),
+        };
+        let transformations = distinct(
+            principal
+                .iter()
+                .map(|step| cited(self.cut(&phrases::transformation(step)), &step.hop.place)),
         );
         let others = entry
             .leading()
             .flat_map(|step| &step.hop.evidence)
-            .filter_map(|evidence| Some((evidence.expression.as_ref()?, evidence.place.line)));
+            .filter_map(|evidence| Some((evidence.expression.as_ref()?, &evidence.place)));
         let others = others.filter(|(expression, _)| {
             principal.iter().all(|step| step.hop.expression != **expression)
         });
-        self.details(
-            "also through",
-            distinct(
-                others.map(|(expression, line)| format!("{} (line {line})", self.cut(expression))),
-            ),
-        );
+        let others = distinct(others.map(|(expression, place)| cited(self.cut(expression), place)));
+        self.details("transformation", transformations);
+        self.details("also through", others);
         self.detail("writes to", titled(graph, &first.near));
         let mut places = entry.places();
-        places[0] = principal[0].hop.place.clone();
+        places[0] = written.clone();
         self.lines.add(format!("       file: {}", self.context.places(&places, LINES_OF_A_KIND)));
     }
 

@@ -74,7 +74,7 @@ pub fn summary(context: &Context, scan: &Scan) -> String {
     }));
     for group in grouped(&scan.sources.passed_over, |entry| entry.reason.clone()) {
         let paths: Vec<String> =
-            group.iter().map(|entry| format!("{}{}", context.root, entry.path)).collect();
+            group.iter().map(|entry| context.viewpoint.path(&entry.path)).collect();
         unanalysed.push(format!("{}: {}", group[0].reason, listed(&paths, context.most(4))));
     }
     section(&mut lines, context, "PASSED OVER:", vec![unanalysed]);

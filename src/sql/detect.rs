@@ -121,6 +121,13 @@ fn shape(tokens: &[Token], position: usize, text: &str) -> Option<&'static str> 
             "<backticked-path>"
         }
         TokenKind::Quoted if written.starts_with('`') => "<backticks>",
+        TokenKind::Quoted if follows_keyword() => "<double-quoted-table>",
+        TokenKind::Quoted
+            if !token.text.contains(char::is_alphabetic)
+                || token.text.starts_with('%') && !token.text.contains(' ') =>
+        {
+            "<double-quoted-text>"
+        }
         TokenKind::Variable
             if written.starts_with('@') && previous.is_some_and(|word| word.is("DECLARE")) =>
         {

@@ -78,7 +78,7 @@ impl Dialect {
 
     /// `SELECT a + b AS total, total * 2`
     pub fn has_lateral_aliases(self) -> bool {
-        matches!(self, Generic | Snowflake | Redshift | DuckDb | Spark | ClickHouse)
+        matches!(self, Snowflake | Redshift | DuckDb | Spark | ClickHouse)
     }
 
     /// `address.city` may be a field of a column, not only a column of a table.

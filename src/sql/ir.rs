@@ -61,7 +61,11 @@ pub enum Action {
         may_be_other_object: bool,
     },
     Swap(TableRef, TableRef),
-    Drop(TableRef),
+    /// With `cascades`, the views on it go too.
+    Drop {
+        table: TableRef,
+        cascades: bool,
+    },
     Truncate(TableRef),
     Run(Query),
     Assign(Name, Term),
@@ -388,8 +392,8 @@ impl From<Insert> for Query {
 #[derive(Clone)]
 pub enum Rows {
     Query(Query),
-    /// Rows of this many literals. Their values are data, and are not kept.
-    Literal(usize),
+    /// Rows of literals, with what to cite for each column; empty for all columns. Data is not kept.
+    Literal(Vec<Arc<str>>),
 }
 
 #[derive(Clone)]

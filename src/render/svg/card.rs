@@ -1,7 +1,7 @@
 //! The text and size of each box.
 
 use super::font::Font;
-use super::picture::{Content, Node, Row};
+use super::picture::{Content, MAX_ROWS, Node, Row};
 use crate::ask::{Direction, Step, StopReason, Trace};
 use crate::graph::{DatasetId, DatasetKind, Graph, Role};
 use crate::render::entries::grouped;
@@ -26,7 +26,7 @@ pub const LINE_HEIGHT: f64 = 15.0;
 const PLACE_HEIGHT: f64 = 17.0;
 const DATASET_WIDTHS: (f64, f64) = (150.0, 290.0);
 const JOB_WIDTHS: (f64, f64) = (112.0, 236.0);
-const MAX_ROWS: usize = 6;
+
 const MAX_LABELS: usize = 3;
 const MAX_TOOLTIP_LINES: usize = 40;
 

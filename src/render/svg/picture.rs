@@ -7,13 +7,15 @@ use std::collections::{HashMap, HashSet};
 
 use crate::ask::{Direction, Step, Trace};
 use crate::graph::{Confidence, DatasetId, End, Job, TransformKind};
-use crate::render::entries::precedence;
+use crate::render::entries::{grouped, precedence};
 use crate::render::phrases::is_unused_read;
 
 /// Beyond these, what is left folds into "+N more".
 const MAX_BOXES: usize = 100;
 const MAX_FAN_NEAR_TARGET: usize = 14;
 const MAX_FAN: usize = 7;
+
+pub const MAX_ROWS: usize = 6;
 
 pub const TARGET: usize = 0;
 
@@ -79,7 +81,7 @@ impl<'t> Picture<'t> {
         steps.retain(|(_, step)| !is_unused_read(&step.hop) || !busy.contains(&*step.hop.job));
         let keys = job_keys(&steps);
         for (side, step) in steps {
-            builder.add(side, step, keys[&job_of(side, step)].clone());
+            builder.add(side, step, keys[&job_of(side, step)]);
         }
         builder.picture
     }
@@ -112,18 +114,23 @@ impl<'t> Picture<'t> {
 }
 
 /// Jobs of one kind between the same columns share a box.
-type JobKey<'t> = (Direction, &'static str, Vec<(&'t End, Option<&'t End>)>);
+type JobKey = usize;
 
 /// The key of each job of a trace, for each dataset that it writes.
 fn job_keys<'t>(
     steps: &[(Direction, &'t Step)],
-) -> HashMap<(Direction, &'t Job, Option<DatasetId>), JobKey<'t>> {
-    let mut keys: HashMap<_, JobKey> = HashMap::new();
-    for (side, step) in steps {
-        let key = keys.entry(job_of(*side, step)).or_insert((*side, step.hop.job.verb, Vec::new()));
-        key.2.push((&step.near, step.far.as_ref()));
-    }
-    keys
+) -> HashMap<(Direction, &'t Job, Option<DatasetId>), JobKey> {
+    let jobs = grouped(steps.iter().copied(), |(side, step)| job_of(*side, step));
+    let alike = grouped(jobs, |steps| {
+        steps
+            .iter()
+            .map(|(side, step)| (*side, step.hop.job.verb, &step.near, step.far.as_ref()))
+            .collect::<Vec<_>>()
+    });
+    let keyed = alike.into_iter().enumerate().flat_map(|(key, jobs)| {
+        jobs.into_iter().map(move |steps| (job_of(steps[0].0, steps[0].1), key))
+    });
+    keyed.collect()
 }
 
 fn job_of(side: Direction, step: &Step) -> (Direction, &Job, Option<DatasetId>) {
@@ -133,12 +140,12 @@ fn job_of(side: Direction, step: &Step) -> (Direction, &Job, Option<DatasetId>) 
 struct Builder<'t> {
     picture: Picture<'t>,
     ports: HashMap<(Direction, &'t End), Port>,
-    jobs: HashMap<JobKey<'t>, usize>,
+    jobs: HashMap<JobKey, usize>,
     boxes: HashMap<(Direction, DatasetId), usize>,
 }
 
 impl<'t> Builder<'t> {
-    fn add(&mut self, side: Direction, step: &'t Step, key: JobKey<'t>) {
+    fn add(&mut self, side: Direction, step: &'t Step, key: JobKey) {
         let Some(&near) = self.ports.get(&(side, &step.near)) else { return };
         // A column that is written back to itself is drawn once, upstream, and only if it changes.
         let is_own_value = step.far.as_ref() == Some(&step.near);
@@ -196,8 +203,9 @@ impl<'t> Builder<'t> {
             });
             rows.len() - 1
         });
-        self.ports.entry((side, far)).or_insert((node, row));
-        Some((node, row))
+        let port = (node, row.min(MAX_ROWS - 1));
+        self.ports.entry((side, far)).or_insert(port);
+        Some(port)
     }
 
     /// A new box beyond `parent`, if there is room for one.

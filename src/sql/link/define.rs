@@ -57,7 +57,10 @@ impl Run<'_> {
         schema.is_open |= schema.columns.is_empty();
 
         if is_scratch {
-            self.create_scratch(dataset, schema, rows.is_none());
+            // `SELECT INTO` a table that exists can only be the other branch of an `IF`.
+            if self.job.verb != "SELECT INTO" || !self.scratch.contains_key(&dataset) {
+                self.create_scratch(dataset, schema, rows.is_none());
+            }
         } else {
             self.define(dataset, schema);
             create

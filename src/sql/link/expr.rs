@@ -2,9 +2,10 @@
 
 use super::run::{Draft, Run};
 use super::scope::Scope;
-use crate::graph::{Role, TransformKind};
+use crate::graph::{DiagnosticKind, Role, TransformKind};
 use crate::name::Name;
 use crate::relation::{self, Doubt, Naming, Origin, Source, Value};
+use crate::source::Place;
 use crate::sql::ir::{Expr, Ident, Term};
 
 impl Run<'_> {
@@ -51,7 +52,8 @@ impl Run<'_> {
                 scope.joined.rows.iter().map(|dataset| Value::of(Source::Rows(*dataset))),
             ),
             Expr::Field(record, field) => {
-                let value = self.evaluate(record, scope).field(&field.name);
+                let record = self.evaluate(record, scope);
+                let value = self.field(record, field);
                 self.named(value, field.span.line)
             }
             Expr::Record(fields) => Value::merged(fields.iter().map(|(name, expr)| {
@@ -90,9 +92,20 @@ impl Run<'_> {
         Some(variable.value.clone())
     }
 
+    fn field(&mut self, record: Value, field: &Ident) -> Value {
+        let value = record.field(&field.name);
+        if value.origins.is_empty() && !record.origins.is_empty() {
+            let message =
+                format!("{} is not a field of the record that it is read from", field.name);
+            self.report(DiagnosticKind::Unresolved, field.span.line, message);
+            return Value::of(Source::Lost);
+        }
+        value
+    }
+
     fn column(&mut self, path: &[Ident], scope: &Scope) -> Value {
         let (value, fields) = self.resolve(path, scope);
-        let value = fields.iter().fold(value, |value, field| value.field(&field.name));
+        let value = fields.iter().fold(value, |value, field| self.field(value, field));
         let (first, mut span) = (path[0].span, path[path.len() - 1].span);
         if first.line == span.line {
             span.start = span.start.min(first.start);
@@ -110,8 +123,17 @@ impl Run<'_> {
             {
                 continue;
             }
-            origin.named_at = Some(Naming { place: self.place(line), job: self.job.ordinal });
-            origin.trail = None;
+            // A `*` of this statement says nothing more; one that filled a temporary table is the read.
+            let is_earlier = |place: &Place| {
+                place.file != self.job.place.file || place.line < self.job.place.line
+            };
+            let earlier_read =
+                origin.steps().last().map(|step| step.place.clone()).filter(is_earlier);
+            origin.trail = origin.trail.take().filter(|_| earlier_read.is_some());
+            origin.named_at = Some(Naming {
+                place: earlier_read.unwrap_or_else(|| self.place(line)),
+                job: self.job.ordinal,
+            });
             if origin.doubt == Doubt::None {
                 self.attest(dataset, &column);
             }

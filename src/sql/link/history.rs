@@ -107,16 +107,34 @@ impl Run<'_> {
     }
 
     /// Dropping what another script defines is housekeeping, and changes nothing.
-    pub fn drop(&mut self, dataset: DatasetId) {
+    pub fn drop(&mut self, dataset: DatasetId, cascades: bool) {
         if self.scratch.remove(&dataset).is_some()
-            || self.plan.shared.contains(&dataset) && !self.is_migration()
+            || self.plan.shared.contains(&dataset) && !self.is_migration() && !cascades
         {
             return;
         }
         self.forget_view(dataset);
         if let Some(schema) = self.contribution.definitions.get_mut(&dataset) {
             Rc::make_mut(schema).is_dropped = true;
+            while let Some(view) = self.view_on(dataset).filter(|_| cascades) {
+                self.drop(view, cascades);
+            }
         }
+    }
+
+    fn view_on(&self, dataset: DatasetId) -> Option<DatasetId> {
+        let mut readers = self
+            .drafts
+            .iter()
+            .map(|draft| &draft.hop)
+            .filter(|hop| hop.source.as_ref().is_some_and(|source| source.dataset == dataset));
+        readers.find_map(|hop| {
+            let target = hop.target.as_ref()?.dataset;
+            self.view_jobs
+                .get(&target)
+                .is_some_and(|job| Arc::ptr_eq(job, &hop.job))
+                .then_some(target)
+        })
     }
 
     /// A later definition of a view replaces the earlier one.
@@ -131,7 +149,7 @@ impl Run<'_> {
         let mut dropped = HashSet::new();
         for statement in &self.planned.script.statements {
             match statement.action {
-                Action::Drop(table) => dropped.insert(self.id(table)),
+                Action::Drop { table, .. } => dropped.insert(self.id(table)),
                 _ => return false,
             };
         }

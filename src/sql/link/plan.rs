@@ -215,7 +215,7 @@ fn short_lived(script: &Script, ids: &[DatasetId]) -> HashSet<usize> {
     let (mut dropped_later, mut statements) = (HashSet::new(), HashSet::new());
     for (position, statement) in script.statements.iter().enumerate().rev() {
         match &statement.action {
-            Action::Drop(table) => _ = dropped_later.insert(ids[table.0]),
+            Action::Drop { table, .. } => _ = dropped_later.insert(ids[table.0]),
             // Its rows live on under the other name.
             Action::Rename { from: one, to: other, .. } | Action::Swap(one, other) => {
                 dropped_later.remove(&ids[one.0]);

@@ -131,9 +131,12 @@ impl Run<'_> {
     fn select(&mut self, select: &Select, order_by: &[Key], outer: Option<&Scope>) -> Relation {
         let outer_conditions = std::mem::take(&mut self.subquery_conditions);
         let mut scope = self.from(&select.from, outer);
-        scope.aliases =
+        let is_unsure = self.dialect() == Dialect::Generic;
+        let lateral =
             if self.dialect().has_lateral_aliases() { Aliases::Second } else { Aliases::Last };
+        scope.aliases = if is_unsure { Aliases::Unsure } else { lateral };
         self.project(&select.items, &mut scope);
+        scope.aliases = lateral;
         let mut conditions = vec![self.conditions(&select.filters, TransformKind::Filter, &scope)];
         scope.aliases = Aliases::Second;
         conditions.push(self.keys(&select.group_by, TransformKind::Group, &scope));

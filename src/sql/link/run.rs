@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use super::plan::{Plan, PlannedScript, is_bare_query};
 use crate::catalog::{Catalog, Contribution, Schema};
-use crate::graph::{DatasetId, DatasetKind, Diagnostic, DiagnosticKind, Hop, Job, Mention, Words};
+use crate::graph::{
+    DatasetId, DatasetKind, Diagnostic, DiagnosticKind, Hop, Job, Mention, TransformKind, Words,
+};
 use crate::name::Name;
 use crate::relation::{Mentions, Relation, Source, Value};
 use crate::source::Place;
 use crate::sql::Dialect;
-use crate::sql::ir::{Action, Body, Query, Rows, Statement, TableRef, WriteKind};
+use crate::sql::ir::{Action, Body, Change, Query, Rows, Statement, TableRef, WriteKind};
 use crate::wording::listed;
 
 #[derive(Default)]
@@ -146,7 +148,7 @@ impl<'r> Run<'r> {
                     self.rename(self.id(*from), self.id(*to), *may_be_other_object)
                 }
                 Action::Swap(one, other) => self.swap(self.id(*one), self.id(*other)),
-                Action::Drop(table) => self.drop(self.id(*table)),
+                Action::Drop { table, cascades } => self.drop(self.id(*table), *cascades),
                 Action::Truncate(table) => self.truncate(self.id(*table)),
                 Action::Assign(variable, term) => {
                     let value = self.term(term, &super::scope::Scope::default());
@@ -156,6 +158,10 @@ impl<'r> Run<'r> {
                     let result = self.query(query, None);
                     match planned.defines.filter(|_| is_bare_query(statement)) {
                         Some(table) => self.define_by_file_name(table, result),
+                        // What a write returns has the write's own conditions, which are hops already.
+                        None if matches!(query.body, Body::Write(_)) => {
+                            self.consume(&Relation::of(result.slots))
+                        }
                         None => self.consume(&result),
                     }
                 }
@@ -166,8 +172,8 @@ impl<'r> Run<'r> {
     fn begin(&mut self, statement: &'r Statement) {
         let is_recurring = match &statement.action {
             Action::Create(create) => create.kind == DatasetKind::View || create.query.is_none(),
-            Action::Alter(..) => true,
-            _ => statement.verb == "CREATE VIEW",
+            Action::Alter(_, change) => !matches!(change, Change::Retype(_)),
+            _ => matches!(statement.verb, "CREATE VIEW" | "PARTITION OF"),
         };
         self.statement = Some(statement);
         self.subquery_conditions.clear();
@@ -280,7 +286,8 @@ impl<'r> Run<'r> {
             .filter(|variable| !variable.was_read)
             .map(|variable| variable.value);
         let hidden = self.is_in_unread_code(name.as_str()).then(|| Value::of(Source::Lost));
-        let value = Value::merged(earlier.into_iter().chain([value]).chain(hidden));
+        let value = Value::merged(earlier.into_iter().chain([value]).chain(hidden))
+            .passed_through(TransformKind::Copy);
         self.variables.insert(name.clone(), Variable { value, was_read: false });
     }
 

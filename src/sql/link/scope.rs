@@ -29,6 +29,8 @@ pub enum Aliases {
     First,
     /// After the columns that are known to exist.
     Second,
+    /// The dialect is not known, so an alias and an unknown column are equally likely.
+    Unsure,
     /// Only when nothing else could be meant.
     #[default]
     Last,
@@ -88,7 +90,7 @@ impl Run<'_> {
         }
         let may_be_unknown =
             path.len() == 1 || qualified.is_none() && self.dialect().has_dotted_fields();
-        if let Some(value) = self.look_around(&path[0].name, scope, may_be_unknown) {
+        if let Some(value) = self.look_around(path, scope, may_be_unknown) {
             return (value, &path[1..]);
         }
         let (owner, column) = match (qualified, &scope.bindings[..]) {
@@ -113,7 +115,13 @@ impl Run<'_> {
         either(candidates)
     }
 
-    fn look_around(&mut self, name: &Name, scope: &Scope, may_be_unknown: bool) -> Option<Value> {
+    fn look_around(
+        &mut self,
+        path: &[Ident],
+        scope: &Scope,
+        may_be_unknown: bool,
+    ) -> Option<Value> {
+        let name = &path[0].name;
         for (depth, level) in scope.levels().enumerate() {
             if let Some(value) = level
                 .output(name, Aliases::First)
@@ -122,8 +130,9 @@ impl Run<'_> {
                 return Some(value);
             }
             let possible = possible_in(&level.joined, name).filter(|_| may_be_unknown);
-            let rival =
-                level.output(name, Aliases::Second).or_else(|| self.variable_or_row(name, level));
+            let alias =
+                level.output(name, Aliases::Second).or_else(|| level.output(name, Aliases::Unsure));
+            let rival = alias.or_else(|| self.variable_or_row(path, level));
             let is_outside =
                 scope.levels().skip(depth + 1).any(|outer| outer.joined.column(name).is_some());
             // Asking makes the run depend on the answer, so ask only when it matters.
@@ -131,6 +140,9 @@ impl Run<'_> {
                 rival.is_some() || is_outside || level.joined.candidates(name).len() > 1;
             if is_contested && let Some(value) = self.known_in(&level.joined, name) {
                 return Some(value);
+            }
+            if level.aliases == Aliases::Unsure && rival.is_some() && possible.is_some() {
+                return either(rival.into_iter().chain(possible).collect());
             }
             let doubt = if is_outside { Doubt::Ambiguous } else { Doubt::None };
             if let Some(value) = rival.or(possible.map(|value| value.doubted(doubt))) {
@@ -141,7 +153,8 @@ impl Run<'_> {
     }
 
     /// A script variable with no sigil, or a table's alias standing for its whole row.
-    fn variable_or_row(&mut self, name: &Name, scope: &Scope) -> Option<Value> {
+    fn variable_or_row(&mut self, path: &[Ident], scope: &Scope) -> Option<Value> {
+        let name = &path[0].name;
         if !self.variables.is_empty()
             && self.dialect() == Dialect::BigQuery
             && let Some(value) = self.variable(&Name::new(&format!("${{{name}}}")))
@@ -149,7 +162,9 @@ impl Run<'_> {
             return Some(value);
         }
         let is_row = |binding: &&Binding| {
-            binding.name.last() == Some(name) && (binding.is_aliased || !scope.joined.is_open())
+            path.len() == 1
+                && binding.name.last() == Some(name)
+                && (binding.is_aliased || !scope.joined.is_open())
         };
         scope.bindings.iter().find(is_row).map(|binding| binding.relation.row())
     }

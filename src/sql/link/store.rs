@@ -79,9 +79,11 @@ impl Run<'_> {
             .filter_map(|draft| draft.hop.source.as_ref())
             .map(|source| source.dataset)
             .collect();
-        for dataset in
-            rows.rows.iter().filter(|dataset| !read.contains(dataset) && Some(**dataset) != target)
-        {
+        for dataset in rows.rows.iter().filter(|dataset| {
+            !read.contains(dataset)
+                && Some(**dataset) != target
+                && (target.is_some() || !rows.slots.is_empty())
+        }) {
             if let Some(hop) =
                 self.add_hop(&Origin::new(Source::Rows(*dataset)), target.map(End::whole))
             {

@@ -1,5 +1,7 @@
 //! Statements that write rows: which value lands in which column.
 
+use std::sync::Arc;
+
 use super::run::Run;
 use super::scope::{Binding, Scope, names};
 use crate::graph::{DatasetId, DiagnosticKind, End, TransformKind};
@@ -31,7 +33,7 @@ impl Run<'_> {
         let target = self.used(insert.target);
         let rows = match &insert.rows {
             Rows::Query(query) => self.query(query, None),
-            Rows::Literal(width) => self.literal_rows(target, *width),
+            Rows::Literal(texts) => self.literal_rows(target, texts),
         };
         if self.catalog.identity(target).is_file {
             self.define_file(target, rows);
@@ -75,11 +77,16 @@ impl Run<'_> {
         scope
     }
 
-    fn literal_rows(&mut self, target: DatasetId, width: usize) -> Relation {
-        let width = if width == 0 { self.schema(target).columns.len().max(1) } else { width };
-        let text = if self.job.verb == "COPY" { "COPY" } else { "VALUES" };
-        let value = Value::of(Source::Code).stepped(&self.job.place, &text.into());
-        Relation::of(vec![Slot::new(Heading::Unnamed, value); width])
+    fn literal_rows(&mut self, target: DatasetId, texts: &[Arc<str>]) -> Relation {
+        let unlisted =
+            vec![
+                self.job.verb.into();
+                if texts.is_empty() { self.schema(target).columns.len().max(1) } else { 0 }
+            ];
+        let slot = |text| {
+            Slot::new(Heading::Unnamed, Value::of(Source::Code).stepped(&self.job.place, text))
+        };
+        Relation::of(texts.iter().chain(&unlisted).map(slot).collect())
     }
 
     fn placed_by_list(&mut self, target: DatasetId, rows: Relation, columns: &[Ident]) -> Relation {
@@ -193,8 +200,27 @@ impl Run<'_> {
         if targets.is_empty() {
             targets.push(0);
         }
+        let reaches_every_row = update.filters.is_empty() && update.from.len() == 1;
+        if let Some(table) = scope.bindings[0].dataset.filter(|_| reaches_every_row) {
+            self.overwrite(table, &update.assignments);
+        }
         self.assign_columns(&update.assignments, &targets, &scope);
         scope
+    }
+
+    /// What a scratch table held is gone once every row is deleted, or every row's column is set.
+    fn overwrite(&mut self, table: DatasetId, assignments: &[Assignment]) {
+        if assignments.is_empty() {
+            return self.truncate(table);
+        }
+        let Some(scratch) = self.scratch.get_mut(&table) else { return };
+        for assignment in assignments {
+            if let Assignment::One(path, _) = assignment
+                && let [column] = &path[..]
+            {
+                scratch.rows.clear(&column.name);
+            }
+        }
     }
 
     fn merge(&mut self, merge: &Merge) -> Scope<'static> {

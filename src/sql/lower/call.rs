@@ -13,7 +13,14 @@ use crate::sql::Dialect;
 use crate::sql::ir::Expr;
 
 /// T-SQL's methods on XML and spatial columns look like qualified functions.
-const METHODS: &[&str] = &["value", "query", "exist", "tostring"];
+fn is_method(name: &str) -> bool {
+    let is_spatial =
+        name.strip_prefix("ST").is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    is_spatial
+        || ["value", "query", "exist", "tostring"]
+            .iter()
+            .any(|method| name.eq_ignore_ascii_case(method))
+}
 
 pub(super) fn argument_value(argument: &ast::FunctionArg) -> &FunctionArgExpr {
     match argument {
@@ -70,11 +77,15 @@ impl Lowering<'_, '_> {
             }
             _ => {}
         }
+        if name == "columns" {
+            self.note_gap("which columns COLUMNS() selects");
+            return Ok(Expr::Lost);
+        }
         if let Some(record) = self.record_call(name, arguments)? {
             return Ok(record);
         }
         let mut inputs = self.inputs(name, arguments)?;
-        if self.dialect == Dialect::TSql && !path.is_empty() && METHODS.contains(&name) {
+        if self.dialect == Dialect::TSql && !path.is_empty() && is_method(callee.name.as_str()) {
             inputs.push(Expr::Column(path));
         }
         if let Some(choice) = choice_among(name, &mut inputs) {
@@ -136,7 +147,9 @@ impl Lowering<'_, '_> {
             _ => false,
         };
         let later = if has_role(name, "dated-2") { 1 } else { 2 };
-        let unit_is_later = self.dialect == Dialect::BigQuery || name == "last_day";
+        let unit_is_later = self.dialect == Dialect::BigQuery
+            || name == "last_day"
+            || name.ends_with("_diff") && is_part(&later);
         [0, later].into_iter().skip(usize::from(unit_is_later)).find(is_part)
     }
 

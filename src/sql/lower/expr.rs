@@ -145,6 +145,19 @@ impl Lowering<'_, '_> {
         if self.lambda_parameters.contains(&path[0].name) {
             return Expr::Constant;
         }
+        let is_position = self.dialect == Dialect::Snowflake
+            && path.last().is_some_and(|last| {
+                last.name.key().trim_matches(['$', '{', '}']).parse::<u32>().is_ok()
+                    && last.name.key().starts_with('$')
+            });
+        let is_pattern = matches!(self.dialect, Dialect::Hive | Dialect::Spark)
+            && path
+                .iter()
+                .any(|part| part.name.key().contains(".+") || part.name.key().contains(".*"));
+        if is_position || is_pattern {
+            self.note_gap("a column chosen by position or by pattern");
+            return Expr::Lost;
+        }
         let is_pseudo = |name: &str| {
             has_role(name, "pseudo-column")
                 || self.dialect == Dialect::Oracle && matches!(name, "level" | "user")

@@ -29,8 +29,8 @@ const CLAUSES: &[&str] = &[
     "WHEN",
     "RETURNING",
 ];
-/// Expressions follow these within one pair of parentheses.
-const LISTS: &[&str] = &["VALUES", "PIVOT", "UNPIVOT"];
+/// Expressions stand within the parentheses that follow these.
+const LISTS: &[&str] = &["PARTITION", "PIVOT", "UNPIVOT"];
 
 const PREFIXES: &[&str] = &[
     "NOT",
@@ -115,6 +115,13 @@ impl Extents {
         for (position, token) in tokens.iter().enumerate() {
             if opens(token) {
                 outer_clauses.push(clause_depth);
+                let opens_list = match &tokens[..position] {
+                    [.., distinct, on] if distinct.is("DISTINCT") => on.is("ON"),
+                    before => before.last().is_some_and(|keyword| keyword.is_any(LISTS)),
+                };
+                if opens_list {
+                    clause_depth = outer_clauses.len() as u32;
+                }
             }
             let depth = outer_clauses.len() as u32;
             depths.push(depth);
@@ -124,7 +131,7 @@ impl Extents {
                 clause_depth = outer_clauses.pop().unwrap_or(0);
             } else if token.is_any(CLAUSES) {
                 clause_depth = depth;
-            } else if (token.is_any(LISTS) || token.is("PARTITION"))
+            } else if token.is("VALUES")
                 && before_list()
                 && !tokens[..position].last().is_some_and(|last| last.is_any(&["=", "+", ","]))
             {

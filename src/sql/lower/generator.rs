@@ -5,7 +5,8 @@ use sqlparser::ast::{self, Expr as Node};
 use super::call::{argument_node, arguments_of, text_of};
 use super::functions::{has_role, row_columns};
 use super::{Lowered, Lowering};
-use crate::graph::TransformKind::Calculation;
+use crate::graph::TransformKind::{Calculation, Condition};
+use crate::graph::mask_literals;
 use crate::name::Name;
 use crate::sql::Dialect;
 use crate::sql::ir::{Expr, Factor, Generator, Input, Term, Usage};
@@ -85,7 +86,12 @@ impl Lowering<'_, '_> {
             shaped(function.key(), &call, alias, columns)
         } else {
             self.note_gap(&format!("what the table function {function} returns"));
-            let lost = call.term(Expr::Lost);
+            // Its arguments may well be a login.
+            let lost = Expr::Computed(
+                Calculation,
+                vec![Expr::Lost, Expr::Deciding(Condition, call.arguments.clone())],
+            );
+            let lost = Term { text: mask_literals(&call.spelling.text).into(), ..call.term(lost) };
             let record = columns.is_empty().then(|| lost.clone());
             Generator {
                 columns: columns.into_iter().map(|name| (name, lost.clone())).collect(),

@@ -17,10 +17,10 @@ pub use repair::{multi_insert_arms, split_select_into};
 
 use self::extent::{Extents, Touched};
 use super::ir::{Body, Expr, Ident, Query, Term};
-use super::script::{Token, source_text};
+use super::script::{Token, TokenKind, source_text};
 use super::tables::Tables;
 use super::{Dialect, Unreadable};
-use crate::graph::{DiagnosticKind, UNKNOWN};
+use crate::graph::{DiagnosticKind, UNKNOWN, mask_literals, speaks_of_secret};
 use crate::name::Name;
 
 type Lowered<T> = Result<T, Unreadable>;
@@ -40,6 +40,8 @@ pub struct Lowering<'l, 'a> {
     /// The keys of each named window of the current `SELECT`.
     windows: Vec<(Name, Vec<Expr>)>,
     lambda_parameters: Vec<Name>,
+    /// A string names a secret, as a settings table's key does, so another string may be its value.
+    has_secret_key: bool,
     /// Parts of the statement that were read and cannot be followed.
     pub gaps: Vec<(DiagnosticKind, Unreadable)>,
 }
@@ -58,6 +60,9 @@ impl<'l, 'a> Lowering<'l, 'a> {
         let tokens = repair::repaired(tokens, dialect);
         Self {
             extents: Extents::new(&tokens),
+            has_secret_key: tokens
+                .iter()
+                .any(|token| token.kind == TokenKind::Text && speaks_of_secret(&token.text)),
             tokens,
             source,
             dialect,
@@ -170,7 +175,10 @@ impl<'l, 'a> Lowering<'l, 'a> {
 
     fn term_before(&mut self, expr: &ast::Expr, alias: Option<&ast::Ident>) -> Lowered<Term> {
         let limit = alias.and_then(|alias| parse::position(alias.span));
-        let (expr, term) = self.spelled(limit, |lowering| lowering.expr(expr))?;
+        let (expr, mut term) = self.spelled(limit, |lowering| lowering.expr(expr))?;
+        if self.has_secret_key && matches!(expr, Expr::Constant) {
+            term.text = mask_literals(&term.text).into();
+        }
         Ok(Term { expr, ..term })
     }
 

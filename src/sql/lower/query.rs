@@ -210,6 +210,12 @@ impl Lowering<'_, '_> {
         {
             return self.aliased(right, name);
         }
+        if let Node::BinaryOp { left, op: ast::BinaryOperator::Eq, right } = node
+            && let (Node::Value(label), Some(text), Dialect::TSql) =
+                (&**left, super::call::text_of(left), self.dialect)
+        {
+            return self.aliased(right, &ast::Ident::with_span(label.span, text));
+        }
         let term = self.term(node)?;
         let is_spliced = |name: &ast::Ident| {
             self.token(name.span).is_some_and(|token| token.kind == TokenKind::Placeholder)

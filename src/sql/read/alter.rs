@@ -257,7 +257,13 @@ impl Reader<'_> {
             cursor.eat("IF EXISTS");
             for name in split_list(cursor.rest) {
                 let table = self.table(&mut Cursor::new(name), Usage::Drop)?;
-                self.push("DROP", Action::Drop(table));
+                self.push(
+                    "DROP",
+                    Action::Drop {
+                        table,
+                        cascades: cursor.rest.last().is_some_and(|word| word.is("CASCADE")),
+                    },
+                );
             }
         }
         Ok(())

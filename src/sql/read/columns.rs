@@ -74,8 +74,8 @@ impl Reader<'_> {
             }
             _ => None,
         };
-        let formula = attribute(attributes, &["AS", "MATERIALIZED", "ALIAS"])
-            .filter(|formula| !formula[0].is_any(&["IDENTITY", "ROW"]));
+        let formula = attribute(attributes, &["AS", "MATERIALIZED", "ALIAS", "USING"])
+            .filter(|formula| !formula[0].is_any(&["IDENTITY", "ROW", "INDEX", "BTREE", "HASH"]));
         let generated = formula.map(|formula| {
             let mut group = Cursor::new(formula);
             let inside = group.group().filter(|_| group.rest.is_empty());

@@ -125,11 +125,15 @@ impl Reader<'_> {
         let verb = if kind == DatasetKind::View { "CREATE VIEW" } else { "CREATE TABLE" };
         // When the query cannot be read, the dataset still exists.
         let outcome = self.read_options_and_query(cursor, &mut create);
+        if let Some(path) = create.storage.take_if(|_| is_temporary && create.query.is_none()) {
+            let file = self.tables.add_file(path.as_str(), Usage::Read, self.line);
+            create.query = Some(all_of(Input::Table(file).into(), "path", self.line));
+        }
         create.fills_by_name = kind == DatasetKind::Table && self.dialect() == Dialect::MySql;
-        if statement
-            .iter()
-            .any(|token| token.kind == TokenKind::Text && &*token.text == "connector")
-        {
+        if statement.iter().any(|token| {
+            token.is("dbtable")
+                || token.kind == TokenKind::Text && ["connector", "dbtable"].contains(&&*token.text)
+        }) {
             let message = "what a table's connector reads or writes is not followed".to_owned();
             self.report(DiagnosticKind::Unresolved, self.line, message, statement);
         }
@@ -140,6 +144,15 @@ impl Reader<'_> {
                 self.push(verb, Action::Run(insert.into()));
             }
             (_, query) => self.push(verb, Action::Create(Create { query, ..create })),
+        }
+        // A partition's rows are its parent's too.
+        if cursor.eat("PARTITION OF") {
+            let rows = Rows::Query(all_of(Input::Table(table).into(), "PARTITION OF", self.line));
+            let insert = Insert {
+                by_name: true,
+                ..Insert::new(self.table(&mut cursor, Usage::Write)?, rows)
+            };
+            self.push("PARTITION OF", Action::Run(insert.into()));
         }
         outcome
     }

@@ -44,7 +44,7 @@ impl Reader<'_> {
             ));
         }
         let rows = if cursor.eat_any(&["STDIN", "PSTDIN"]) {
-            Rows::Literal(columns.len())
+            Rows::Literal(vec!["COPY".into(); columns.len()])
         } else {
             let file = if cursor.eat("PROGRAM") {
                 self.program_input(&mut cursor)?
@@ -101,7 +101,7 @@ impl Reader<'_> {
         }
         cursor.eat("TABLE");
         let table = self.table(&mut cursor, Usage::Write)?;
-        let mut insert = Insert::new(table, Rows::Literal(0));
+        let mut insert = Insert::new(table, Rows::Literal(Vec::new()));
         if cursor.eat("PARTITION") {
             for entry in cursor.group().map(split_list).unwrap_or_default() {
                 if let [column, _equals, value @ ..] = entry {
@@ -168,6 +168,25 @@ impl Reader<'_> {
             terms.push(self.term(value)?);
         }
         Ok(select(factor, terms))
+    }
+
+    /// sqlite3's `.import [--options] FILE TABLE`.
+    pub(super) fn read_import(&mut self, tokens: &[Token]) -> Read {
+        let line = self.source[tokens[0].range().start..].lines().next().unwrap_or("");
+        let words: Vec<&str> =
+            line.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
+        let [_, .., path, table] = words[..] else {
+            return Err(self.malformed(Cursor::new(tokens)));
+        };
+        let file = self.tables.add_file(path, Usage::Read, self.line);
+        let table = self.tables.add_parts(
+            table.split('.').map(Into::into).collect(),
+            Usage::Write,
+            self.line,
+        );
+        let rows = Rows::Query(self.rows_of(file, &[], "import"));
+        self.push("LOAD", Action::Run(Insert::new(table, rows).into()));
+        Ok(())
     }
 
     pub(super) fn read_bulk_insert(&mut self, mut cursor: Cursor) -> Read {

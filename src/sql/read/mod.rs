@@ -107,7 +107,7 @@ const CONTROL_VERBS: &[&str] = &[
 
 static STATEMENT_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = concat!(
-        r"(?is-u)(?:^|[\n;(*]|--)\s*(?:insert\s+(?:into|overwrite)|merge\s+into|update\s+\S+\s+(?:\w+\s+)?set",
+        r"(?is-u)(?:^|[\n;(])\s*(?:insert\s+(?:into|overwrite)|merge\s+into|update\s+\S+\s+(?:\w+\s+)?set",
         r"|create\s+(?:\w+\s+){0,3}(?:table|view)|select\s(?u:.)*\sfrom)\s",
     );
     Regex::new(&pattern.replace(r"\S", r"(?u:\S)")).expect("the pattern is valid")
@@ -141,14 +141,18 @@ pub fn read(
     let mut splitter = Splitter::new(source, dialect);
     for piece in splitter.by_ref() {
         match piece {
-            Piece::Statement(tokens) => reader.read_statement(&variables.fill(tokens, dialect)),
+            Piece::Statement(tokens) => reader
+                .read_statement(&with_default_schemas(variables.fill(tokens, dialect), dialect)),
             Piece::Routine(tokens) => reader.pass_over_routine(&variables.fill(tokens, dialect)),
         }
         reader.tables.ordinal += 1;
     }
     for (line, range) in &splitter.lexer.comments {
-        let comment = &source[range.clone()];
-        if let Some(found) = STATEMENT_IN_TEXT.find(comment) {
+        let bare_lines = source[range.clone()]
+            .lines()
+            .map(|line| line.trim_start_matches(['-', '#', '/', '*', ' ', '\t']));
+        let comment = bare_lines.collect::<Vec<_>>().join("\n");
+        if let Some(found) = STATEMENT_IN_TEXT.find(&comment) {
             let before =
                 &comment[..found.start() + found.as_str().find(char::is_alphabetic).unwrap_or(0)];
             let place = reader.place(line + before.matches('\n').count() as u32);
@@ -262,6 +266,9 @@ impl Reader<'_> {
             "COPY" => self.read_copy(cursor),
             "LOAD" => self.read_load(cursor),
             "BULK" => self.read_bulk_insert(cursor),
+            "IMPORT" if self.source[..verb.range().start].ends_with('.') => {
+                self.read_import(tokens)
+            }
             "USE" => self.read_use(cursor),
             "SET" => self.read_set(cursor),
             "DECLARE" => self.read_declare(cursor),
@@ -368,6 +375,17 @@ impl Reader<'_> {
         }
         result
     }
+}
+
+/// `sales..orders` as `sales.dbo.orders`.
+fn with_default_schemas(mut tokens: Vec<Token>, dialect: Dialect) -> Vec<Token> {
+    let Some(schema) = dialect.default_schema() else { return tokens };
+    for position in (1..tokens.len()).rev() {
+        if tokens[position].is(".") && tokens[position - 1].is(".") {
+            tokens.insert(position, tokens[position].replaced(TokenKind::Word, schema));
+        }
+    }
+    tokens
 }
 
 /// What keeps a statement from being parsed at all.

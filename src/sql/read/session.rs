@@ -111,6 +111,22 @@ impl Reader<'_> {
         self.push("SELECT INTO", Action::Run(Body::Select(Box::new(select)).into()));
     }
 
+    /// psql's `\gset` stores each column of the result in a variable of its name.
+    pub(super) fn read_gset(&mut self, query: &[Token]) -> Read {
+        let mut query = self.query(query)?;
+        if let Body::Select(select) = &mut query.body {
+            for item in &mut select.items {
+                let Item::Value { term, alias } = item else { continue };
+                let column = if let Expr::Column(path) = &term.expr { path.last() } else { None };
+                if let Some(column) = alias.as_ref().or(column) {
+                    *item = Item::Assign(Name::new(&format!("${{{}}}", column.name)), term.clone());
+                }
+            }
+        }
+        self.push("SELECT INTO", Action::Run(query));
+        Ok(())
+    }
+
     /// What a routine does is reported where it is defined; only text that is run as SQL is reported here.
     pub(super) fn read_call(&mut self, tokens: &[Token]) -> Read {
         let names =

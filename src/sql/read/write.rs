@@ -4,12 +4,23 @@ use super::{Read, Reader};
 use crate::sql::Unreadable;
 use crate::sql::ir::{Action, Body, Insert, Query, Rows, Usage, WriteKind};
 use crate::sql::lower::{ident, multi_insert_arms, split_select_into};
-use crate::sql::script::{Cursor, Token, TokenKind, outermost, source_text, split_list};
+use crate::sql::script::{Cursor, GSET, Token, TokenKind, outermost, source_text, split_list};
 
 impl Reader<'_> {
     pub(super) fn read_query_or_write(&mut self, tokens: &[Token]) -> Read {
         if self.read_literal_insert(tokens).is_some() {
             return Ok(());
+        }
+        if let [query @ .., last] = tokens
+            && last.is(GSET)
+        {
+            return self.read_gset(query);
+        }
+        if Cursor::new(tokens).eat_any(&["INSERT ALL", "INSERT FIRST"]) {
+            return Err(Unreadable::new(
+                self.line,
+                "an insert into several tables is not followed",
+            ));
         }
         if tokens[0].is("INSERT")
             && outermost(tokens).any(|(_, token)| token.is_any(&["EXEC", "EXECUTE"]))
@@ -41,15 +52,16 @@ impl Reader<'_> {
         let columns = cursor.group().map(split_list).unwrap_or_default();
         let head = &tokens[..tokens.len() - cursor.rest.len()];
         cursor.eat_any(&["VALUES", "VALUE"]).then_some(())?;
-        let width = split_list(cursor.group()?).len();
-        let reads_something =
-            |token: &Token| token.kind == TokenKind::Variable || token.is("SELECT");
-        let is_literal = !tokens[head.len()..].iter().any(reads_something)
-            && !tokens
-                .windows(2)
-                .skip(head.len())
-                .any(|pair| pair[0].kind == TokenKind::Word && pair[1].is("."))
+        let row = split_list(cursor.group()?);
+        let is_literal = !(head.len() + 1..tokens.len() - cursor.rest.len())
+            .any(|position| reads_something(tokens, position))
             && (cursor.rest.is_empty() || cursor.eat("ON CONFLICT") && !cursor.seek("DO UPDATE"));
+        let cited = |value: &&[Token]| {
+            let is_data =
+                value.iter().any(|token| matches!(token.kind, TokenKind::Text | TokenKind::Number));
+            if is_data { "VALUES".into() } else { source_text(value, self.source).into() }
+        };
+        let (width, texts) = (row.len(), row.iter().map(cited).collect());
         let columns: Vec<_> =
             columns.iter().filter_map(|column| column.last()).map(ident).collect();
         is_literal.then_some(())?;
@@ -60,7 +72,7 @@ impl Reader<'_> {
             source_text(head, self.source)
         );
         if self.literal_inserts.insert(signature) {
-            let insert = Insert { columns, ..Insert::new(table, Rows::Literal(width)) };
+            let insert = Insert { columns, ..Insert::new(table, Rows::Literal(texts)) };
             self.push("INSERT", Action::Run(insert.into()));
         } else {
             self.tables.names.pop();
@@ -86,6 +98,32 @@ impl Reader<'_> {
         self.assign_row(split_list(target.rest), query);
         Ok(())
     }
+}
+
+/// Whether the token at `position`, within `VALUES`, is a variable, a name or a subquery.
+fn reads_something(tokens: &[Token], position: usize) -> bool {
+    let token = &tokens[position];
+    let is_call_or_typed = tokens
+        .get(position + 1)
+        .is_some_and(|next| next.is("(") || next.is("[") || next.kind == TokenKind::Text);
+    let is_type_or_unit = tokens[position - 1].is_any(&["AS", "::"])
+        || !tokens[position - 1].is_any(&["(", ",", "+", "-", "*", "/", "||", "."]);
+    let is_value_word = token.is_any(&[
+        "NULL",
+        "TRUE",
+        "FALSE",
+        "DEFAULT",
+        "SYSDATE",
+        "CURRENT_DATE",
+        "CURRENT_TIMESTAMP",
+        "INTERVAL",
+    ]);
+    token.kind == TokenKind::Variable
+        || token.is("SELECT")
+        || matches!(token.kind, TokenKind::Word | TokenKind::Quoted)
+            && !is_call_or_typed
+            && !is_type_or_unit
+            && !is_value_word
 }
 
 fn verb_of(query: &Query) -> &'static str {

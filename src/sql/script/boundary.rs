@@ -149,8 +149,13 @@ impl<'t, 'a> Statement<'t, 'a> {
         {
             self.verb = token;
             self.awaits_body = token.is_any(&["INSERT", "FROM"]);
+        } else if token.is_any(WRITES) && self.tokens[position - 1].is("AS") {
+            // The body of a task or prepared statement.
+            self.verb = token;
+            self.awaits_body = token.is("INSERT");
         } else if token.is_any(&["SELECT", "VALUES", "VALUE", "EXEC", "EXECUTE"]) {
-            self.awaits_body = false;
+            self.awaits_body = !token.is("SELECT")
+                && Cursor::new(self.tokens).eat_any(&["INSERT ALL", "INSERT FIRST"]);
         } else if token.is("INSERT") && self.verb.is_any(&["FROM", "EXPLAIN"]) {
             self.awaits_body = true;
         }
@@ -205,7 +210,9 @@ impl<'t, 'a> Statement<'t, 'a> {
             let is_clause = self.verb.is("UPDATE") && !self.has_set
                 || previous.is_any(&["UPDATE", "DELETE", "CHARACTER", "FIRST"]);
             let follows_simple = self.verb.is_any(CONTROL_WORDS)
-                || token.starts_line && self.verb.is_any(&["SET", "USE", "DROP"]);
+                || token.starts_line
+                    && !self.awaits_body
+                    && !self.verb.is_any(&["ALTER", "CREATE", "LOAD"]);
             return !is_clause
                 && (follows_simple
                     || self.dialect == Dialect::TSql

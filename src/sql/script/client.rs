@@ -10,9 +10,13 @@ pub enum Command<'a> {
     /// A lone `/`: ends the batch, unless it divides.
     Slash,
     Delimiter(&'a str),
-    /// `\copy`: a statement that ends with its line.
+    /// `\copy` or `.import`: a statement that ends with its line.
     Copy,
+    /// Ends the statement, whose last token is then `GSET`.
+    Store,
 }
+
+pub const GSET: &str = "\\gset";
 
 const LINE_COMMANDS: &[&str] = &[
     "accept",
@@ -80,7 +84,8 @@ pub fn command<'a>(token: &Token, line: &'a str, between_statements: bool) -> Op
     if token.is("\\") {
         return match first.as_str() {
             "\\copy" => Some(Command::Copy),
-            "\\g" | "\\gx" | "\\gset" | "\\gexec" => Some(Command::EndBatch),
+            GSET => Some(Command::Store),
+            "\\g" | "\\gx" | "\\gexec" => Some(Command::EndBatch),
             _ if token.starts_line || between_statements => whole_line,
             _ => None,
         };
@@ -95,6 +100,7 @@ pub fn command<'a>(token: &Token, line: &'a str, between_statements: bool) -> Op
         ("/", None) => Some(Command::Slash),
         (":setvar" | ":r" | ":connect" | ":on", _) => whole_line,
         _ if !between_statements => None,
+        (".import", _) => Some(Command::Copy),
         ("delimiter", _) => line.split_whitespace().nth(1).map(Command::Delimiter),
         ("show" | "add" | "desc" | "describe", _) => to_semicolon,
         // Hive's settings take unquoted values.

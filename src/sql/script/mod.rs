@@ -8,6 +8,7 @@ mod split;
 mod token;
 mod variables;
 
+pub use client::GSET;
 pub use cursor::{Cursor, closing, outermost, split_list};
 pub use lexer::Lexer;
 pub use split::{Piece, Splitter};

@@ -65,6 +65,11 @@ impl<'a> Splitter<'a> {
                         self.lexer.resume_after(&token, line.len());
                     }
                     Some(Command::Copy) => last_line = token.line,
+                    Some(Command::Store) => {
+                        self.lexer.resume_after(&token, line.len());
+                        tokens.push(token.replaced(TokenKind::Symbol, client::GSET));
+                        break true;
+                    }
                     Some(Command::Slash) if !tokens.is_empty() && self.slash_divides() => {
                         tokens.push(token)
                     }

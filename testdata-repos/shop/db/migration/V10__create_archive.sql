@@ -1,0 +1,2 @@
+CREATE SCHEMA archive;
+CREATE TABLE archive.closed_orders (LIKE shop.orders);

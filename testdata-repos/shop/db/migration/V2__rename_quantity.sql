@@ -1,0 +1,1 @@
+ALTER TABLE shop.order_lines RENAME COLUMN qty TO quantity;

@@ -1,0 +1,106 @@
+//! Secrets stay out, users' text stays text, and input past a limit costs only itself.
+
+use crate::repository::Repository;
+
+const FORMATS: [&str; 7] = ["report", "json", "markdown", "ascii", "tree", "mermaid", "dot"];
+
+#[test]
+fn passwords_and_tokens_reach_no_output() {
+    let repository = Repository::of_sql(
+        "CREATE USER app WITH PASSWORD 'hunter2';
+         CREATE TABLE t (x text, password text DEFAULT 'hunter2', api_key text);
+         INSERT INTO t VALUES ('hunter2', 'hunter2', 'hunter2');
+         INSERT INTO t SELECT pgp_sym_encrypt(a, 'hunter2'), 'hunter2', md5(a || 'hunter2') FROM s WHERE s.token = 'hunter2';
+         UPDATE t SET x = fetch_from('postgres://app:hunter2@db/shop', x), api_key = 'hunter2';
+         INSERT INTO t (x) SELECT v FROM dblink('host=db password=hunter2', 'SELECT v FROM r') AS r (v text);
+         COPY t FROM 's3://key:hunter2@bucket/t.csv' CREDENTIALS 'aws_secret_access_key=hunter2';
+         COPY t TO 'https://store.example/t.csv?sig=hunter2';
+         UPDATE t SET x = 'hunter2' WHERE name = 'db_password';
+         INSERT INTO t (x) SELECT 'jdbc:oracle:thin:app/hunter2@db' || v FROM mysql('db', 'shop', 't', 'app', 'hunter2');
+         UPDATE t SET x = 'hunter2' 'hunter2' 'hunter2' ((;",
+    );
+    let mut outputs = vec![
+        repository.stdout(&["export"]),
+        repository.stdout(&["scan"]),
+        repository.stdout(&["list"]),
+    ];
+    for target in ["t.x", "t.password", "t.api_key", "s.token", "dataset:t"] {
+        outputs.extend(
+            FORMATS.map(|format| repository.stdout(&[target, "--format", format, "--full"])),
+        );
+        outputs.push(repository.svg(&[target]));
+    }
+    assert!(outputs[0].contains("pgp_sym_encrypt(a, '***')"));
+    for output in outputs {
+        assert!(!output.contains("hunter2"), "{output}");
+    }
+}
+
+#[test]
+fn markup_and_control_codes_stay_text() {
+    let repository = Repository::of_sql(
+        "CREATE VIEW \"</text><script>\u{1b}[31m|`\" AS SELECT a || '\"]; x -> y; \u{7}\\\n```<b>&amp;' AS x FROM s;",
+    );
+    for format in FORMATS {
+        let output = repository.stdout(&["s.a", "--format", format]);
+        assert!(!output.contains(|letter: char| letter.is_control() && letter != '\n'), "{format}");
+    }
+    let svg = repository.svg(&["s.a"]);
+    let document = roxmltree::Document::parse(&svg).unwrap();
+    assert!(document.descendants().all(|node| !["script", "b"].contains(&node.tag_name().name())));
+    assert!(
+        document
+            .descendants()
+            .filter_map(|node| node.text())
+            .any(|text| text.contains("</text><script>"))
+    );
+    let mermaid = repository.stdout(&["s.a", "--format", "mermaid"]);
+    assert!(
+        mermaid.contains("#60;/text#62;#60;script#62;") && !mermaid.contains(['`', '<']),
+        "{mermaid}"
+    );
+    assert!(
+        repository
+            .stdout(&["s.a", "--format", "dot"])
+            .contains(r#"a || '\"]; x -> y; �\\ ```<b>&amp;amp;'"#)
+    );
+    let markdown = repository.stdout(&["s.a", "--format", "markdown"]);
+    let row = markdown.lines().find(|line| line.starts_with("| 1 |")).unwrap();
+    assert_eq!(row.replace("\\|", "").matches('|').count(), 8, "{row}");
+}
+
+#[test]
+fn deep_and_long_statements_cost_only_themselves() {
+    let repository = Repository::new(&[
+        (
+            "chain.sql",
+            &format!("CREATE VIEW chain AS SELECT {} AS x FROM s;", vec!["a"; 20_000].join(" + ")),
+        ),
+        ("deep.sql", &format!("SELECT {}a{} FROM s;", "(".repeat(5000), ")".repeat(5000))),
+        ("dump.sql", &format!("INSERT INTO dump (x) VALUES {};", vec!["(1)"; 200_000].join(","))),
+        ("long.sql", &format!("SELECT {} FROM s;", vec!["a"; 260_000].join(","))),
+        (
+            "union.sql",
+            &format!("CREATE VIEW arms AS {};", vec!["SELECT a FROM s"; 2000].join(" UNION ALL ")),
+        ),
+    ]);
+    let expected = [
+        "! deep.sql:1 unparsed",
+        "! long.sql:1 unparsed",
+        "arms.a <- s.a",
+        "chain.x <- s.a (calculation)",
+        "dump.x <- -",
+    ];
+    assert_eq!(Vec::from_iter(repository.hops()), expected);
+}
+
+#[test]
+fn a_file_past_the_size_limit_is_refused_unread() {
+    let repository = Repository::of_sql("CREATE VIEW v AS SELECT a FROM s;");
+    std::fs::File::create(repository.path("huge.sql")).unwrap().set_len(65 << 20).unwrap();
+    assert_eq!(
+        repository.run(&["export"]).stderr,
+        "warning: huge.sql is larger than the limit of 64 MB\n"
+    );
+    assert_eq!(Vec::from_iter(repository.hops()), ["! huge.sql:1 unread-file", "v.a <- s.a"]);
+}

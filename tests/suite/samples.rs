@@ -1,0 +1,61 @@
+//! Snapshots of what users see for `testdata-repos`, and the README's example.
+
+use insta::assert_snapshot;
+
+use crate::repository::{Repository, notation, project};
+
+#[test]
+fn each_sample_has_the_hops_that_it_states() {
+    for name in ["shop", "clickstream"] {
+        let repository = Repository::sample(name);
+        let expected: Vec<String> =
+            repository.read("expected-hops.txt").lines().map(str::to_owned).collect();
+        assert_eq!(
+            Vec::from_iter(notation(&repository.json(&["export"]), false)),
+            expected,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn reports() {
+    let (shop, clickstream) = (Repository::sample("shop"), Repository::sample("clickstream"));
+    assert_snapshot!("small_report", shop.stdout(&["customers.country"]));
+    assert_snapshot!("dataset_report", shop.stdout(&["shop.orders"]));
+    assert_snapshot!("clickstream_report", clickstream.stdout(&["page_views.seconds"]));
+    assert_snapshot!("clickstream_scan", clickstream.stdout(&["scan"]));
+    assert_snapshot!("shop_list", shop.stdout(&["list", "*.order_*"]));
+}
+
+#[test]
+fn diagrams() {
+    assert_snapshot!("small_diagram", Repository::sample("shop").svg(&["customers.country"]));
+    assert_snapshot!(
+        "clickstream_diagram",
+        Repository::sample("clickstream").svg(&["page_views.seconds"])
+    );
+}
+
+#[test]
+fn a_go_writer_and_a_yaml_mapping_appear_in_the_report() {
+    let report = Repository::sample("shop").stdout(&["orders.total_amount"]);
+    assert!(
+        report.contains("also mentioned, not traced: refunds/store.go:7, sync/crm.yaml:5"),
+        "{report}"
+    );
+}
+
+#[test]
+fn the_readme_shows_the_real_report_and_diagram() {
+    let (readme, scratch) =
+        (std::fs::read_to_string(project().join("README.md")).unwrap(), Repository::new(&[]));
+    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -q -- ")).unwrap();
+    let mut trace = crate::repository::command(project(), &command.split(' ').collect::<Vec<_>>());
+    let report = crate::repository::outcome(trace.arg("--svg").arg(scratch.path("out.svg"))).stdout;
+    assert!(report.starts_with("LINEAGE") && readme.contains(&report), "{report}");
+    assert_eq!(
+        scratch.read("out.svg"),
+        std::fs::read_to_string(project().join("docs/total_amount.svg")).unwrap()
+    );
+}
