@@ -7,6 +7,7 @@ mod catalog;
 mod cli;
 mod config;
 mod graph;
+mod integrations;
 mod name;
 mod relation;
 mod render;

@@ -30,3 +30,8 @@ pub fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl IntoIterator<Item =
     items.retain(|item| seen.insert(item.clone()));
     items
 }
+
+/// The word in single quotes, as a POSIX shell reads them.
+pub fn shell_quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}

@@ -152,13 +152,23 @@ fn mentioned(scan: &Scan, ends: &[&End]) -> Option<Concern> {
 }
 
 fn of_hops(trace: &Trace) -> Vec<Concern> {
+    let mut unnamed =
+        trace.steps().filter(|step| step.hop.concerns.contains(&ConcernKind::SelectStar));
+    let is_all_stars = unnamed.all(|step| step.hop.expression.ends_with('*'));
     let messages = [
         (
             ConcernKind::AmbiguousColumn,
             "a column could belong to several tables whose columns are unknown",
         ),
         (ConcernKind::NameMatch, "only a matching name links two datasets or columns"),
-        (ConcernKind::SelectStar, "SELECT * or a whole-row load passes the column on unnamed"),
+        (
+            ConcernKind::SelectStar,
+            if is_all_stars {
+                "SELECT * passes the column on unnamed"
+            } else {
+                "a copy of whole rows passes the column on unnamed"
+            },
+        ),
     ];
     let of_kind = |(kind, message): (ConcernKind, &str)| {
         concern(

@@ -7,6 +7,8 @@ use crate::source::{Place, SourceFile};
 
 /// Larger JSON and XML files are taken for data.
 const MAX_CONFIGURATION_BYTES: u64 = 1 << 20;
+/// Ends the line on which the job that `init` writes lists the columns to trace.
+pub const CI_JOB_MARK: &str = "# lineage: columns";
 /// `getTotalAmount` names `total_amount`; `subtotalAmount` does not.
 const ACCESSORS: &[&str] = &["get", "set", "is", "with", "Get", "Set", "With"];
 
@@ -103,5 +105,10 @@ fn text_of(file: &SourceFile) -> Option<String> {
     }
     let text = file.read().ok()?;
     let is_our_output = text.trim_start_matches(['{', ' ', '\n']).starts_with("\"format_version\"");
+    let without_our_job = |line: &str| {
+        if line.trim_end().ends_with(CI_JOB_MARK) { "" } else { line }.to_owned() + "\n"
+    };
+    let text =
+        if text.contains(CI_JOB_MARK) { text.lines().map(without_our_job).collect() } else { text };
     (!is_our_output).then_some(text)
 }

@@ -49,7 +49,13 @@ impl Catalog {
             renumber(end);
         }
         for mention in &mut graph.mentions {
-            mention.columns.retain_mut(renumber);
+            mention.columns.retain_mut(|end| {
+                renumber(end)
+                    && end
+                        .column
+                        .as_ref()
+                        .is_some_and(|column| spellings[end.dataset.0].contains(&column.root()))
+            });
         }
         graph.mentions.retain(|mention| !mention.columns.is_empty());
         sort_and_deduplicate(&mut graph.hops);

@@ -16,6 +16,8 @@ pub struct Sighting<'a> {
     /// A lasting definition, outside test code.
     pub is_definition: bool,
     pub is_written: bool,
+    /// Only a constraint, a comment or a drop names it here, which is too little to qualify other names.
+    pub is_incidental: bool,
     pub storage: Option<&'a Name>,
     pub file: &'a str,
     /// Tells the jobs of one file apart.
@@ -175,7 +177,12 @@ impl<'s> Family<'s> {
                 }
             }
             if candidates.is_empty() || candidates.len() > 1 && !definitions.is_empty() {
-                fullest.push(parts);
+                fullest.extend(
+                    uses[parts]
+                        .iter()
+                        .any(|spelling| !spelling.sighting.is_incidental)
+                        .then_some(parts),
+                );
                 candidates = vec![parts];
             }
             if !definitions.is_empty() {

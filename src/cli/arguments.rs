@@ -3,9 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap_complete::Shell;
 
 use super::Failure;
+use super::target::Cursor;
+use crate::ask::ColumnUnit;
 use crate::graph::Confidence;
+use crate::integrations::{JobOptions, Tool};
 use crate::sql::Dialect;
 
 const EXAMPLES: &str = "\
@@ -15,15 +19,19 @@ Examples:
   lineage orders                            a whole table, at the level of datasets
   lineage orders.id --upstream all          no hop limit upstream
   lineage orders.id --format json           for a program to read
+  lineage --at db/views/daily.sql:5:12      the column at that place
   lineage -C ../warehouse list 'dim_*'      what there is to trace
   lineage scan                              what could not be read
+  lineage init claude                       set up /lineage; also for CI and editors
 
 Exit status: 0 success, 1 target not found, 2 wrong usage or an I/O error, 3 target ambiguous.";
 
 /// Where does this column come from, and what depends on it? Answered from source code alone.
 #[derive(Parser)]
 #[command(name = "lineage", version, after_help = EXAMPLES, disable_help_subcommand = true)]
-#[command(override_usage = "lineage [OPTIONS] TARGET\n       lineage [OPTIONS] COMMAND")]
+#[command(
+    override_usage = "lineage [OPTIONS] TARGET\n       lineage [OPTIONS] --at FILE:LINE:COL\n       lineage [OPTIONS] COMMAND"
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -46,6 +54,14 @@ pub enum Command {
     Scan,
     /// Print the whole graph
     Export,
+    /// Set up the /lineage skill, a CI job or an editor task
+    Init {
+        tool: Tool,
+        #[command(flatten)]
+        options: JobOptions,
+    },
+    /// Print a shell's completion script
+    Completions { shell: Shell },
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -97,11 +113,32 @@ pub struct TraceOptions {
     /// How many hops to follow downstream: a number or `all` [default: 3]
     #[arg(long, value_name = "N", value_parser = hop_limit)]
     pub downstream: Option<usize>,
+    /// Trace the column at this place, counted from 1; COL may be left out
+    #[arg(long, value_name = "FILE:LINE:COL", value_hint = ValueHint::FilePath)]
+    pub at: Option<Cursor>,
+    /// What the COL of --at counts [default: char]
+    #[arg(long, value_name = "U")]
+    pub column_unit: Option<ColumnUnit>,
+    #[command(flatten)]
+    pub diagram: DiagramOptions,
+}
+
+const DIAGRAM_OPTIONS: [&str; 4] = ["svg", "svg_dir", "svg_outside", "no_svg"];
+
+/// The last of these that is given counts.
+#[derive(Args, Default, PartialEq)]
+pub struct DiagramOptions {
     /// Where the diagram goes [default: lineage-<column>.svg, with report and markdown]
-    #[arg(long, value_name = "PATH", value_hint = ValueHint::FilePath, overrides_with = "no_svg")]
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::FilePath, overrides_with_all = DIAGRAM_OPTIONS)]
     pub svg: Option<PathBuf>,
+    /// Write the diagram into this folder, under the column's full name
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, overrides_with_all = DIAGRAM_OPTIONS)]
+    pub svg_dir: Option<PathBuf>,
+    /// Write the diagram outside the repository, in the user's cache folder
+    #[arg(long, overrides_with_all = DIAGRAM_OPTIONS)]
+    pub svg_outside: bool,
     /// Write no diagram
-    #[arg(long, overrides_with = "svg")]
+    #[arg(long, overrides_with_all = DIAGRAM_OPTIONS)]
     pub no_svg: bool,
 }
 
@@ -116,8 +153,13 @@ impl TraceOptions {
             target: self.target,
             upstream: self.upstream.or(earlier.upstream),
             downstream: self.downstream.or(earlier.downstream),
-            no_svg: self.no_svg || earlier.no_svg && self.svg.is_none(),
-            svg: self.svg.or(earlier.svg),
+            at: self.at.or(earlier.at),
+            column_unit: self.column_unit.or(earlier.column_unit),
+            diagram: if self.diagram == DiagramOptions::default() {
+                earlier.diagram
+            } else {
+                self.diagram
+            },
         }
     }
 }

@@ -1,11 +1,14 @@
 //! The command line: one file for each command.
 
 mod arguments;
+mod diagram;
 mod export;
+mod init;
 mod list;
 mod output;
 mod progress;
 mod scan;
+mod target;
 mod trace;
 mod workspace;
 
@@ -58,5 +61,11 @@ fn dispatch(Arguments { command, trace: options, common }: Arguments) -> Result<
         Some(Command::List { pattern }) => list::run(&common, pattern.as_deref()),
         Some(Command::Scan) => scan::run(&common),
         Some(Command::Export) => export::run(&common),
+        Some(Command::Init { tool, options }) => init::run(&common, tool, &options),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "lineage", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| Status::Success)
+        }
     }
 }

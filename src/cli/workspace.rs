@@ -20,11 +20,13 @@ pub struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     pub fn open(common: &'a Common) -> Result<Self, Failure> {
-        let current = Path::new(".")
-            .canonicalize()
-            .map_err(|error| format!("cannot find the current folder: {error}"))?;
-        let root = root(common.folder.as_deref(), &current)?;
-        let viewpoint = Viewpoint { root: root.clone(), current };
+        Self::around(common, None)
+    }
+
+    /// With a `file` that lies outside the usual root, the root is looked for from that file.
+    pub fn around(common: &'a Common, file: Option<&Path>) -> Result<Self, Failure> {
+        let viewpoint = viewpoint(common, file)?;
+        let root = viewpoint.root.clone();
         let config_path = viewpoint.path(config::FILE_NAME);
         let mut config =
             read_config(&root).map_err(|problem| format!("{config_path}: {problem}"))?;
@@ -64,6 +66,8 @@ impl<'a> Workspace<'a> {
         let mut command = vec!["lineage".to_owned()];
         if let Some(folder) = &self.common.folder {
             command.extend(["-C".to_owned(), folder.to_string_lossy().into_owned()]);
+        } else if self.viewpoint.root != root_above(&self.viewpoint.current) {
+            command.extend(["-C".to_owned(), self.viewpoint.path("")]);
         }
         if let Some(dialect) = self.common.dialect {
             command.extend(["--dialect".to_owned(), dialect.to_string()]);
@@ -82,14 +86,24 @@ impl<'a> Workspace<'a> {
     }
 }
 
-fn root(given: Option<&Path>, current: &Path) -> Result<PathBuf, Failure> {
-    let Some(given) = given else {
-        let holding = |name: &str| current.ancestors().find(|folder| folder.join(name).exists());
-        return Ok(holding(config::FILE_NAME)
-            .or_else(|| holding(".git"))
-            .unwrap_or(current)
-            .to_owned());
+pub fn viewpoint(common: &Common, file: Option<&Path>) -> Result<Viewpoint, Failure> {
+    let current = Path::new(".")
+        .canonicalize()
+        .map_err(|error| format!("cannot find the current folder: {error}"))?;
+    let root = match (&common.folder, file.and_then(Path::parent)) {
+        (Some(given), _) => given_root(given)?,
+        (None, Some(folder)) if !folder.starts_with(root_above(&current)) => root_above(folder),
+        (None, _) => root_above(&current),
     };
+    Ok(Viewpoint { root, current })
+}
+
+fn root_above(start: &Path) -> PathBuf {
+    let holding = |name: &str| start.ancestors().find(|folder| folder.join(name).exists());
+    holding(config::FILE_NAME).or_else(|| holding(".git")).unwrap_or(start).to_owned()
+}
+
+fn given_root(given: &Path) -> Result<PathBuf, Failure> {
     let failure = |problem: String| format!("cannot scan {}: {problem}", given.display());
     match given.canonicalize() {
         Ok(root) if root.is_dir() => Ok(root),

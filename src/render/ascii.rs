@@ -20,7 +20,7 @@ pub fn ascii(context: &Context, trace: &Trace) -> String {
 
 pub fn diagram(context: &Context, trace: &Trace) -> String {
     let mut lines = Lines::default();
-    let upstream = branches(context, trace, Direction::Upstream);
+    let upstream = branches(trace, Direction::Upstream);
     // Mirrored, the tree's leaves come first and its branches run down into the target.
     for branch in upstream.iter().rev() {
         let corner = if branch.is_last.last() == Some(&true) { '.' } else { '+' };
@@ -40,7 +40,7 @@ pub fn diagram(context: &Context, trace: &Trace) -> String {
     for line in [&border, &format!("| {name} |"), &border] {
         lines.add(line);
     }
-    for branch in branches(context, trace, Direction::Downstream) {
+    for branch in branches(trace, Direction::Downstream) {
         let corner = if branch.is_last.last() == Some(&true) { '\'' } else { '+' };
         lines.add(format!("  {}|    {}", rails(&branch), label(context, &branch)));
         lines.add(format!(

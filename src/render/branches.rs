@@ -19,12 +19,27 @@ pub struct Branch<'t> {
 }
 
 /// In depth-first order. A column is expanded once, where the trace first reached it.
-pub fn branches<'t>(context: &Context, trace: &'t Trace, direction: Direction) -> Vec<Branch<'t>> {
+pub fn branches(trace: &Trace, direction: Direction) -> Vec<Branch<'_>> {
     let mut steps: Vec<&Step> = trace.side(direction).iter().collect();
     steps.sort_by_key(|step| precedence(step));
     let mut children: HashMap<&End, Vec<Vec<&Step>>> = HashMap::new();
     let mut first_reached: HashMap<&End, &End> = HashMap::new();
-    for links in grouped(steps, |step| (&step.near, phrases::far_end(context.graph, step))) {
+    let mut value_targets = HashMap::new();
+    for step in steps.iter().filter(|step| step.is_followed) {
+        value_targets.entry((&step.near, &step.hop.job)).or_insert(&step.far);
+    }
+    // A filter joins the branch on which its job carries the value; code is one branch for each file.
+    let branch_of = |step: &&'_ Step| {
+        let far = value_targets
+            .get(&(&step.near, &step.hop.job))
+            .filter(|_| step.hop.kind.shapes_rows())
+            .map_or(&step.far, |far| *far);
+        let code = far
+            .is_none()
+            .then(|| (!step.hop.job.is_literal).then(|| step.hop.job.place.file.clone()));
+        (step.near.clone(), far.clone(), code)
+    };
+    for links in grouped(steps.iter().copied(), branch_of) {
         if let Some(far) = links[0].far.as_ref().filter(|_| links[0].is_followed) {
             first_reached.entry(far).or_insert(&links[0].near);
         }

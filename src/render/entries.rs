@@ -1,6 +1,6 @@
 //! Groups a trace's steps the way that a reader thinks of them: one entry for each thing a job does.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::phrases::is_unused_read;
@@ -83,13 +83,27 @@ pub fn precedence(step: &Step) -> impl Ord + use<> {
     )
 }
 
+fn is_plain_copy(step: &Step) -> bool {
+    step.hop.kind == TransformKind::Copy
+        && step.far.as_ref().is_some_and(|far| far.column == step.near.column)
+}
+
 /// Nearest first.
 pub fn entries(trace: &Trace, direction: Direction) -> Vec<Entry<'_>> {
     let mut steps: Vec<&Step> = trace.side(direction).iter().collect();
     steps.sort_by_key(|step| precedence(step));
+    let explanations = grouped(steps.iter().copied(), |step| (&step.hop.job, &step.near));
+    let plain_copies: HashSet<_> = explanations
+        .iter()
+        .filter(|steps| matches!(steps[..], [only] if is_plain_copy(only)))
+        .map(|steps| (&steps[0].hop.job, &steps[0].near))
+        .collect();
     let by_job = grouped(steps, |step| {
-        // Upstream an entry explains one column; downstream, one reader.
+        // Upstream an entry explains one column, or all that come unchanged; downstream, one reader.
         let subject = match direction {
+            Direction::Upstream if plain_copies.contains(&(&step.hop.job, &step.near)) => {
+                step.far.as_ref().map(|far| End::whole(far.dataset))
+            }
             Direction::Upstream if step.near.column.is_some() => Some(step.near.clone()),
             _ => step.far.as_ref().map(|far| End::whole(far.dataset)),
         };
@@ -100,7 +114,8 @@ pub fn entries(trace: &Trace, direction: Direction) -> Vec<Entry<'_>> {
             step.hop.job.clone(),
             subject,
             is_kept_as_is,
-            step.near.column.is_none().then_some(step.near.dataset),
+            (direction == Direction::Upstream || step.near.column.is_none())
+                .then_some(step.near.dataset),
         )
     });
     let alike = grouped(by_job, |steps| {

@@ -3,6 +3,7 @@
 use super::Context;
 use crate::ask::{Direction, StopReason, Trace, find, spelling};
 use crate::graph::{Confidence, End, Graph};
+use crate::wording::shell_quoted;
 
 /// Each command, and what it is for.
 pub fn commands(context: &Context, trace: &Trace, is_folded: bool) -> Vec<(String, &'static str)> {
@@ -93,5 +94,5 @@ fn handy_spelling(graph: &Graph, end: &End) -> String {
 fn shell_word(word: &str) -> String {
     let is_plain = !word.is_empty()
         && word.chars().all(|letter| letter.is_alphanumeric() || "_-./:=@,+".contains(letter));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    if is_plain { word.to_owned() } else { shell_quoted(word) }
 }

@@ -91,12 +91,8 @@ pub fn confidence(step: &Step) -> String {
 
 pub fn stop_detail(graph: &Graph, stop: &Stop) -> String {
     let dataset = graph.dataset(stop.at.dataset);
-    let state = stop
-        .at
-        .column
-        .as_ref()
-        .and_then(|column| dataset.column(column))
-        .map(|column| column.state);
+    let column = stop.at.column.as_ref().and_then(|column| dataset.column(column));
+    let state = column.map(|column| column.state);
     match (stop.reason, stop.direction) {
         (StopReason::Cycle, _) => "already on this path".to_owned(),
         (StopReason::Limit, _) if stop.is_too_weak => {
@@ -117,6 +113,7 @@ pub fn stop_detail(graph: &Graph, stop: &Stop) -> String {
             let remark = match state {
                 Some(ColumnState::Missing) => "; the table's definition lacks this column",
                 _ if dataset.is_dropped || state == Some(ColumnState::Dropped) => "; since dropped",
+                _ if column.is_some_and(|column| column.default.is_some()) => ", or its default",
                 _ => "",
             };
             format!("Source not found in codebase — may be external{remark}")
@@ -153,10 +150,8 @@ pub fn definition(context: &Context, target: &End) -> Vec<(&'static str, String)
         (Some(column), Some(place), _) => {
             let details =
                 column.iter().flat_map(|column| column.data_type.iter().chain(&column.default));
-            let details = crate::wording::shortened(
-                &details.cloned().collect::<Vec<_>>().join(" "),
-                context.most(60),
-            );
+            let details =
+                crate::wording::shortened(&distinct(details.cloned()).join(" "), context.most(60));
             if details.is_empty() {
                 context.place(place)
             } else {
@@ -173,10 +168,15 @@ pub fn definition(context: &Context, target: &End) -> Vec<(&'static str, String)
     let mut lines = vec![("defined", defined)];
     for event in column.flatten().iter().flat_map(|column| &column.history) {
         let date = event.date.as_ref().map(|date| format!(" on {date}")).unwrap_or_default();
-        lines.push((
-            "history",
-            format!("{}{date} in {}", event.change, context.place(&event.place)),
-        ));
+        match column.flatten().and_then(|column| column.defined.as_ref()) {
+            Some(place) if *place == event.place && event.change == "added" => {
+                lines[0].1.push_str(&format!(" · added here{date}"))
+            }
+            _ => lines.push((
+                "history",
+                format!("{}{date} in {}", event.change, context.place(&event.place)),
+            )),
+        }
     }
     if dataset.is_dropped {
         lines.push(("history", format!("the {} has been dropped", dataset.kind)));

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::branches::branches;
 use super::entries::{Entry, entries, grouped};
 use super::phrases::{self, NOT_KNOWN, is_unused_read, titled};
 use super::{Context, Lines, ascii, next};
@@ -256,7 +257,13 @@ impl Report<'_> {
         let others = distinct(others.map(|(expression, place)| cited(self.cut(expression), place)));
         self.details("transformation", transformations);
         self.details("also through", others);
-        self.detail("writes to", titled(graph, &first.near));
+        match &entry.near_ends()[..] {
+            [only] => self.detail("writes to", titled(graph, only)),
+            several => self.details(
+                "writes to",
+                self.by_dataset(several.iter().copied()).into_iter().map(named).collect(),
+            ),
+        }
         let mut places = entry.places();
         places[0] = written.clone();
         self.lines.add(format!("       file: {}", self.context.places(&places, LINES_OF_A_KIND)));
@@ -423,10 +430,10 @@ impl Report<'_> {
     }
 
     fn small_diagram(&mut self) {
-        let is_small =
-            distinct(self.trace.steps().map(|step| phrases::far_end(self.context.graph, step)))
-                .len()
-                < SMALL_TRACE_NODES;
+        let nodes = branches(self.trace, Direction::Upstream)
+            .into_iter()
+            .chain(branches(self.trace, Direction::Downstream));
+        let is_small = nodes.count() < SMALL_TRACE_NODES;
         if is_small && self.trace.steps().next().is_some() {
             self.lines.gap();
             self.lines.add("DIAGRAM:");

@@ -15,7 +15,7 @@ pub fn tree(context: &Context, trace: &Trace) -> String {
         let stop =
             trace.stop_at(&trace.target, direction).map(|stop| format!(" ({})", stop.reason));
         lines.add(format!("{elbow}{direction}{}", stop.unwrap_or_default()));
-        for branch in branches(context, trace, direction) {
+        for branch in branches(trace, direction) {
             let Some((is_last, above)) = branch.is_last.split_last() else { continue };
             let rails: String =
                 above.iter().map(|is_last| if *is_last { "    " } else { "│   " }).collect();

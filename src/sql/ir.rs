@@ -41,7 +41,8 @@ pub enum Usage {
     Write,
     Define,
     Alter,
-    Drop,
+    /// Dropped, emptied or merely named.
+    Other,
 }
 
 pub struct Statement {
@@ -67,6 +68,8 @@ pub enum Action {
         cascades: bool,
     },
     Truncate(TableRef),
+    /// Names that may be columns of the table, in a constraint, index or comment.
+    Mention(TableRef, Vec<Ident>),
     Run(Query),
     Assign(Name, Term),
 }
@@ -373,12 +376,14 @@ pub struct Insert {
     pub partition: Vec<(Ident, Option<Term>)>,
     pub rows: Rows,
     pub upsert: Option<Upsert>,
+    /// The columns of `ON CONFLICT (…)`.
+    pub keys: Vec<Ident>,
 }
 
 impl Insert {
     pub fn new(target: TableRef, rows: Rows) -> Self {
-        let (alias, columns, partition) = Default::default();
-        Self { target, alias, columns, by_name: false, partition, rows, upsert: None }
+        let (alias, columns, partition, keys) = Default::default();
+        Self { target, alias, columns, by_name: false, partition, rows, upsert: None, keys }
     }
 }
 

@@ -3,10 +3,12 @@
 mod cases;
 mod command_line;
 mod crawl;
+mod cursor;
 mod diagram;
 mod encodings;
 mod equivalence;
 mod formats;
+mod init;
 mod repository;
 mod safety;
 mod samples;

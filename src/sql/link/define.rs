@@ -59,7 +59,7 @@ impl Run<'_> {
         if is_scratch {
             // `SELECT INTO` a table that exists can only be the other branch of an `IF`.
             if self.job.verb != "SELECT INTO" || !self.scratch.contains_key(&dataset) {
-                self.create_scratch(dataset, schema, rows.is_none());
+                self.create_scratch(dataset, schema, &create.columns, rows.is_none());
             }
         } else {
             self.define(dataset, schema);
@@ -101,7 +101,13 @@ impl Run<'_> {
         migrations::date(&self.job.place.file).filter(|_| self.is_migration())
     }
 
-    fn create_scratch(&mut self, dataset: DatasetId, schema: Schema, starts_empty: bool) {
+    fn create_scratch(
+        &mut self,
+        dataset: DatasetId,
+        schema: Schema,
+        listed: &[ColumnDefinition],
+        starts_empty: bool,
+    ) {
         let short_name = self.name_of(dataset).as_str().rsplit('.').next().unwrap_or("");
         let is_filled_unseen = starts_empty && self.is_in_unread_code(short_name);
         let initial = || if is_filled_unseen { Value::of(Source::Lost) } else { Value::default() };
@@ -109,6 +115,14 @@ impl Run<'_> {
             schema.names().map(|name| Slot::named(name.clone(), initial())).collect();
         if schema.is_open && is_filled_unseen {
             slots.push(Slot::rest(initial()));
+        }
+        for (slot, column) in slots.iter_mut().zip(listed) {
+            self.mentions.record(
+                &self.place(column.name.span.line),
+                column.name.span,
+                Rc::make_mut(&mut slot.value),
+                true,
+            );
         }
         self.scratch
             .insert(dataset, Scratch { schema: Rc::new(schema), rows: Relation::of(slots) });
@@ -173,7 +187,7 @@ impl Run<'_> {
         }
     }
 
-    fn mention_definition(&mut self, dataset: DatasetId, column: &Ident) {
+    pub fn mention_definition(&mut self, dataset: DatasetId, column: &Ident) {
         self.mentions.stored(
             &self.place(column.span.line),
             column.span,

@@ -54,7 +54,9 @@ impl Run<'_> {
             Expr::Field(record, field) => {
                 let record = self.evaluate(record, scope);
                 let value = self.field(record, field);
-                self.named(value, field.span.line)
+                let mut value = self.named(value, field.span.line);
+                self.mentions.record(&self.place(field.span.line), field.span, &mut value, false);
+                value
             }
             Expr::Record(fields) => Value::merged(fields.iter().map(|(name, expr)| {
                 let value = self.evaluate(expr, scope);

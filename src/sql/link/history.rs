@@ -150,6 +150,7 @@ impl Run<'_> {
         for statement in &self.planned.script.statements {
             match statement.action {
                 Action::Drop { table, .. } => dropped.insert(self.id(table)),
+                Action::Mention(..) => false,
                 _ => return false,
             };
         }

@@ -203,6 +203,7 @@ fn sightings<'s>(script: &'s Script, owner: &'s str) -> impl Iterator<Item = Sig
                 && !script.is_test
                 && create.is_none_or(|create| !create.is_temporary),
             is_written: matches!(table.usage, Usage::Write | Usage::Define),
+            is_incidental: table.usage == Usage::Other,
             storage: create.and_then(|create| create.storage.as_ref()),
             file: &script.path,
             job: table.ordinal,

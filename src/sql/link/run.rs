@@ -150,6 +150,9 @@ impl<'r> Run<'r> {
                 Action::Swap(one, other) => self.swap(self.id(*one), self.id(*other)),
                 Action::Drop { table, cascades } => self.drop(self.id(*table), *cascades),
                 Action::Truncate(table) => self.truncate(self.id(*table)),
+                Action::Mention(table, names) => {
+                    names.iter().for_each(|name| self.mention_definition(self.id(*table), name))
+                }
                 Action::Assign(variable, term) => {
                     let value = self.term(term, &super::scope::Scope::default());
                     self.assign(variable, value);

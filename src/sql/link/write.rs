@@ -1,5 +1,6 @@
 //! Statements that write rows: which value lands in which column.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::run::Run;
@@ -63,6 +64,7 @@ impl Run<'_> {
                     .push(Slot::named(column.name.clone(), self.term(value, &Scope::default())));
             }
         }
+        insert.keys.iter().for_each(|key| self.mention_definition(target, key));
         self.store(target, &proposed);
         let relation = self.relation(target);
         let scope = Scope::of(Binding {
@@ -95,7 +97,11 @@ impl Run<'_> {
         if !rows.is_open() && width != columns.len() {
             self.report_mismatch(target, width, columns.len());
         }
-        placed(rows, names(columns))
+        let mut rows = placed(rows, names(columns));
+        for (slot, column) in rows.slots.iter_mut().zip(columns) {
+            self.mention_in_scratch(target, column, Rc::make_mut(&mut slot.value));
+        }
+        rows
     }
 
     fn placed_by_position(
@@ -308,10 +314,11 @@ impl Run<'_> {
         }
         conditions.append(&mut self.subquery_conditions);
         let mut rows: Vec<Vec<Slot>> = vec![Vec::new(); scope.bindings.len()];
-        for (path, value) in values {
+        for (path, mut value) in values {
             let (binding, column) = self.assigned_column(path, targets, scope);
             if let Some(dataset) = scope.bindings[binding].dataset {
                 self.mention_target(dataset, &column[0]);
+                self.mention_in_scratch(dataset, &column[0], &mut value);
             }
             let value =
                 column[1..].iter().rev().fold(value, |value, field| value.within(&field.name));
@@ -362,6 +369,13 @@ impl Run<'_> {
         let owner = targets.iter().find(has_it).unwrap_or(&targets[0]);
         // `UPDATE products p SET products.price` still means the column, where columns have no fields.
         (*owner, if self.dialect().has_dotted_fields() { path } else { &path[path.len() - 1..] })
+    }
+
+    /// A scratch table's column is a name for the value, as an alias is.
+    fn mention_in_scratch(&mut self, target: DatasetId, column: &Ident, value: &mut Value) {
+        if self.scratch.contains_key(&target) {
+            self.mentions.record(&self.place(column.span.line), column.span, value, true);
+        }
     }
 
     fn mention_target(&mut self, target: DatasetId, column: &Ident) {

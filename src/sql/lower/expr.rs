@@ -235,8 +235,14 @@ impl Lowering<'_, '_> {
         for element in &path.path {
             value = match element {
                 ast::JsonPathElem::Dot { key, .. } => {
-                    let span =
-                        self.touched.map(|(_, last)| self.tokens[last].span()).unwrap_or_default();
+                    // The tree has no place for a key; it is the next token so spelled.
+                    let after = self.touched.map_or(0, |(_, last)| last + 1);
+                    let position = (after..self.tokens.len())
+                        .find(|position| self.tokens[*position].text == *key)
+                        .unwrap_or(after.saturating_sub(1));
+                    self.touched =
+                        super::extent::including(self.touched, Some((position, position)));
+                    let span = self.tokens[position].span();
                     Expr::Field(Box::new(value), Ident { name: key.as_str().into(), span })
                 }
                 ast::JsonPathElem::Bracket { key } | ast::JsonPathElem::ColonBracket { key } => {

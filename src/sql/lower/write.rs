@@ -75,6 +75,13 @@ impl Lowering<'_, '_> {
                 Body::Values(vec![row]).into()
             }
         };
+        let keys = match &insert.on {
+            Some(ast::OnInsert::OnConflict(ast::OnConflict {
+                conflict_target: Some(ast::ConflictTarget::Columns { columns, .. }),
+                ..
+            })) => columns.iter().map(|key| self.ident(key)).collect(),
+            _ => Vec::new(),
+        };
         let alias = insert
             .table_alias
             .as_ref()
@@ -87,6 +94,7 @@ impl Lowering<'_, '_> {
             partition,
             rows: Rows::Query(rows),
             upsert: self.upsert(insert)?,
+            keys,
         })
     }
 

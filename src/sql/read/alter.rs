@@ -120,7 +120,8 @@ impl Reader<'_> {
                         || is_constraint(clause.rest)
                         || clause.at("KEY") && self.dialect() == Dialect::MySql =>
                 {
-                    verb = None
+                    self.mention_columns(table, clause.rest);
+                    verb = None;
                 }
                 Some(verb) => self.read_column_clause(table, verb, clause)?,
                 None => {}
@@ -159,6 +160,7 @@ impl Reader<'_> {
                 word.is_any(&["SET", "DROP", "UNSET", "ADD", "RESET", "RESTART"])
             });
             if changes_attribute {
+                self.mention_columns(table, &definition[..1]);
                 continue;
             }
             let definition = self.column_definition(&definition)?;
@@ -189,6 +191,7 @@ impl Reader<'_> {
         }
         clause.eat("IF EXISTS");
         if is_column || clause.rest.get(1).is_some_and(|word| word.is("TO")) {
+            self.mention_columns(table, clause.rest.get(..1).unwrap_or_default());
             let from = self.column_name(&mut clause)?.name;
             clause.eat("TO");
             let to = self.column_name(&mut clause)?;
@@ -256,7 +259,7 @@ impl Reader<'_> {
         if cursor.eat_any(DATASET_KINDS) && !cursor.at("LOG ON") {
             cursor.eat("IF EXISTS");
             for name in split_list(cursor.rest) {
-                let table = self.table(&mut Cursor::new(name), Usage::Drop)?;
+                let table = self.table(&mut Cursor::new(name), Usage::Other)?;
                 self.push(
                     "DROP",
                     Action::Drop {
@@ -272,7 +275,7 @@ impl Reader<'_> {
     pub(super) fn read_truncate(&mut self, mut cursor: Cursor) -> Read {
         while cursor.eat_any(&["TABLE", "IF EXISTS", "ONLY"]) {}
         for name in split_list(cursor.rest) {
-            let table = self.table(&mut Cursor::new(name), Usage::Drop)?;
+            let table = self.table(&mut Cursor::new(name), Usage::Other)?;
             self.push("TRUNCATE", Action::Truncate(table));
         }
         Ok(())

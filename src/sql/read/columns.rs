@@ -53,8 +53,15 @@ impl Reader<'_> {
             let mut cursor = Cursor::new(element);
             if cursor.eat("LIKE") {
                 create.like.push(self.table(&mut cursor, Usage::Read)?);
-            } else if !is_constraint(element) {
+            } else if is_constraint(element) {
+                self.mention_columns(create.table, element);
+            } else {
                 create.columns.push(self.column_definition(element)?);
+                if let Some((start, _)) =
+                    outermost(element).find(|(_, word)| word.is_any(&["REFERENCES", "CHECK"]))
+                {
+                    self.mention_columns(create.table, &element[start..]);
+                }
             }
         }
         Ok(())
@@ -65,9 +72,13 @@ impl Reader<'_> {
         let name = cursor.take_if(|token| token.is_name() || token.kind == TokenKind::Text);
         let name = ident(name.ok_or_else(|| self.malformed(cursor))?);
         let (data_type, attributes) = cursor.rest.split_at(type_length(cursor.rest));
-        let identity = outermost(attributes).find(|(_, token)| token.is_any(IDENTITIES));
+        let is_serial =
+            |(_, token): &(usize, &Token)| token.is_any(&["SERIAL", "BIGSERIAL", "SMALLSERIAL"]);
+        let identity = outermost(attributes)
+            .find(|(_, token)| token.is_any(IDENTITIES))
+            .or_else(|| outermost(data_type).find(is_serial));
         let default = match (identity, attribute(attributes, &["DEFAULT"])) {
-            (Some((_, word)), _) => Some(word.text.to_uppercase()),
+            (Some((_, word)), _) => Some(word.text.to_string()),
             (None, Some(value)) if !value[0].is("NULL") => {
                 let value = source_text(value, self.source);
                 Some(format!("DEFAULT {}", redact_expression(&value, name.name.as_str())))

@@ -78,6 +78,9 @@ impl Reader<'_> {
         else {
             return Err(Unreadable::new(self.line, "objects of this kind are not understood"));
         };
+        if object.is("INDEX") {
+            self.mention_index(Cursor::new(rest));
+        }
         // Oracle's `MATERIALIZED VIEW LOG` is bookkeeping.
         if object.is_any(INERT_OBJECTS) || Cursor::new(rest).at("LOG ON") {
             return Ok(());

@@ -4,6 +4,7 @@ mod alter;
 mod columns;
 mod create;
 mod load;
+mod mentions;
 mod session;
 mod write;
 
@@ -244,6 +245,9 @@ impl Reader<'_> {
             || verb.is_any(&["INSERT", "REPLACE", "UPSERT", "UPDATE", "DELETE", "MERGE"])
         {
             return self.read_query_or_write(tokens);
+        }
+        if verb.is("COMMENT") && cursor.eat("ON COLUMN") {
+            self.mention_commented(cursor);
         }
         if verb.is_any(INERT_VERBS) {
             return Ok(());

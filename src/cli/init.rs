@@ -1,0 +1,63 @@
+//! `lineage init TOOL`
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::arguments::Common;
+use super::{Failure, Status, output, workspace};
+use crate::integrations::{JobOptions, Tool};
+
+pub fn run(common: &Common, tool: Tool, options: &JobOptions) -> Result<Status, Failure> {
+    if !tool.is_ci() && !options.is_empty() {
+        return Err(
+            "--column and --install-from belong to `init github` and `init gitlab`".to_owned()
+        );
+    }
+    let viewpoint = workspace::viewpoint(common, None)?;
+    let shown = viewpoint.path(tool.path());
+    let left_alone = |problem: String| format!("{shown} was left alone: {problem}");
+    let path = within(&viewpoint.root, tool.path()).map_err(left_alone)?;
+    let existing = match fs::read_to_string(&path) {
+        Ok(text) => Some(text),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => return Err(left_alone(error.to_string())),
+    };
+    let content = tool.merged(existing.as_deref().unwrap_or(""), options).map_err(left_alone)?;
+    if existing.as_ref() == Some(&content) {
+        output::note(&format!("{shown} is already set up; nothing changed"));
+    } else {
+        let folder = path.parent().unwrap_or(&viewpoint.root);
+        let written =
+            fs::create_dir_all(folder).and_then(|()| output::write_whole(&path, &content));
+        written.map_err(|error| format!("cannot write {shown}: {error}"))?;
+        output::note(&format!(
+            "wrote {shown}{}",
+            if existing.is_some() { ", keeping what it held" } else { "" }
+        ));
+    }
+    let warnings = tool.warnings(&content);
+    warnings.iter().for_each(|warning| output::warning(warning));
+    if warnings.is_empty() {
+        output::note(&format!("next: {}", tool.how_to_use()));
+    }
+    Ok(Status::Success)
+}
+
+/// The file's real path, as long as no link on the way leads out of the root.
+fn within(root: &Path, relative: &str) -> Result<PathBuf, String> {
+    let mut path = root.to_owned();
+    for part in relative.split('/') {
+        path.push(part);
+        if path.is_symlink() {
+            path = path
+                .canonicalize()
+                .ok()
+                .filter(|real| real.starts_with(root))
+                .ok_or("a link on its path leads out of the repository, or nowhere")?;
+        }
+    }
+    if path.exists() && !path.is_file() {
+        return Err("it is not a regular file".to_owned());
+    }
+    Ok(path)
+}

@@ -1,0 +1,213 @@
+//! From the command line's target, or its `--at`, to one column or dataset.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use super::arguments::{Format, TraceOptions};
+use super::workspace::Workspace;
+use super::{Failure, Status, output};
+use crate::ask::{self, ColumnUnit};
+use crate::graph::{DiagnosticKind, End, Graph};
+use crate::render::{self, Lines, json};
+use crate::source::FileKind;
+use crate::wording::counted;
+
+pub enum Request {
+    Named(String),
+    At(Cursor, ColumnUnit),
+}
+
+/// `FILE:LINE:COL`
+#[derive(Clone, PartialEq)]
+pub struct Cursor {
+    pub file: PathBuf,
+    line: u32,
+    column: Option<usize>,
+}
+
+impl std::str::FromStr for Cursor {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        fn last_number(text: &str) -> Option<(&str, u32)> {
+            text.rsplit_once(':').and_then(|(rest, number)| Some((rest, number.parse().ok()?)))
+        }
+        let (rest, last) = last_number(text).ok_or("give FILE:LINE or FILE:LINE:COL")?;
+        let (file, line, column) = last_number(rest)
+            .map_or((rest, last, None), |(file, line)| (file, line, Some(last as usize)));
+        if line == 0 || column == Some(0) {
+            return Err("lines and columns count from 1");
+        }
+        Ok(Self { file: file.into(), line, column })
+    }
+}
+
+impl Request {
+    pub fn of(options: &TraceOptions) -> Result<Self, Failure> {
+        let words = options.target.join(" ");
+        match (&options.at, &options.target[..]) {
+            (Some(cursor), []) => {
+                let file = cursor
+                    .file
+                    .canonicalize()
+                    .map_err(|error| format!("cannot open {}: {error}", cursor.file.display()))?;
+                Ok(Self::At(
+                    Cursor { file, ..cursor.clone() },
+                    options.column_unit.unwrap_or_default(),
+                ))
+            }
+            (Some(_), _) => Err("give a target or --at, not both".to_owned()),
+            (None, []) => {
+                Err("give a target to trace, such as orders.total_amount; see --help".to_owned())
+            }
+            (None, _) if words.trim().is_empty() => Err("the target is empty".to_owned()),
+            (None, [_]) => Ok(Self::Named(words)),
+            (None, [_, word, _]) if word.eq_ignore_ascii_case("in") => Ok(Self::Named(words)),
+            (None, _) => Err(format!(
+                "`{words}` is neither a command nor one target; quote a name that has spaces, and see --help"
+            )),
+        }
+    }
+
+    /// The one thing meant. Otherwise the user has been told why not, and this gives the status.
+    pub fn resolve(
+        &self,
+        workspace: &Workspace,
+        format: Format,
+    ) -> Result<Result<End, Status>, Failure> {
+        let graph = &workspace.scan.graph;
+        let (subject, candidates) = match self {
+            Self::Named(typed) => (format!("`{typed}`"), named(workspace, typed, format)?),
+            Self::At(cursor, unit) => {
+                ("the column here".to_owned(), under_cursor(workspace, cursor, *unit, format)?)
+            }
+        };
+        Ok(match &candidates[..] {
+            [] => Err(workspace.status(Status::NotFound)),
+            [only] => Ok(only.clone()),
+            several => choose(graph, &subject, several, format)?.ok_or(Status::Ambiguous),
+        })
+    }
+}
+
+fn named(workspace: &Workspace, typed: &str, format: Format) -> Result<Vec<End>, Failure> {
+    let candidates = ask::find(&workspace.scan.graph, typed);
+    if candidates.is_empty() {
+        let missing = ask::not_found(&workspace.scan, typed);
+        match format {
+            Format::Json => output::print(&json::not_found(&missing))?,
+            _ => output::print_styled(&render::list::not_found(
+                &workspace.context(),
+                typed,
+                &missing,
+            ))?,
+        }
+        let advice = match workspace.scan.tally.statements_unread {
+            0 => "`lineage list` shows the names".to_owned(),
+            count => {
+                format!("{} could not be read, see `lineage scan`", counted(count, "statement"))
+            }
+        };
+        output::error(&format!("no column or dataset is named `{typed}`; {advice}"));
+    }
+    Ok(candidates)
+}
+
+fn under_cursor(
+    workspace: &Workspace,
+    cursor: &Cursor,
+    unit: ColumnUnit,
+    format: Format,
+) -> Result<Vec<End>, Failure> {
+    let (scan, viewpoint) = (&workspace.scan, &workspace.viewpoint);
+    let Ok(relative) = cursor.file.strip_prefix(&viewpoint.root) else {
+        return Err(format!(
+            "{} is outside the scanned folder, {}",
+            cursor.file.display(),
+            viewpoint.root.display()
+        ));
+    };
+    let path = relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let shown = viewpoint.path(&path);
+    let file = scan.sources.files.iter().find(|file| *file.path == path);
+    let text = file.and_then(|file| file.read().ok()).unwrap_or_default();
+    let line = text.split('\n').nth(cursor.line as usize - 1);
+    let at = |offset| ask::columns_at(&scan.graph, &path, cursor.line, line.unwrap_or(""), offset);
+    let found = at(cursor.column.map(|column| unit.offset(line.unwrap_or(""), column)));
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let on_line: Vec<String> = at(None).iter().map(|end| ask::spelling(&scan.graph, end)).collect();
+    // What was read between an unread statement and the cursor shows that the statement has ended.
+    let is_nearest = |line: u32| {
+        !scan.graph.mentions.iter().any(|mention| {
+            *mention.file == path && (line..=cursor.line).contains(&mention.span.line)
+        })
+    };
+    let unread = scan.graph.diagnostics.iter().rfind(|entry| {
+        *entry.place.file == path
+            && entry.place.line <= cursor.line
+            && entry.kind != DiagnosticKind::UnknownColumn
+    });
+    let why = match (file, unread.filter(|entry| is_nearest(entry.place.line))) {
+        (None, _) => "the file is ignored or passed over, see `lineage scan`".to_owned(),
+        (Some(file), _) if file.kind != FileKind::Sql => {
+            "files of this kind are not analysed".to_owned()
+        }
+        _ if line.is_none() => format!("the file has {}", counted(text.lines().count(), "line")),
+        (_, Some(entry)) => format!("at line {}, {}", entry.place.line, entry.message),
+
+        _ if on_line.is_empty() => "this line names none".to_owned(),
+        _ => format!("this line names {}", on_line.join(", ")),
+    };
+    if format == Format::Json {
+        output::print(&json::not_found(&ask::NotFound { nearest: on_line, mentions: Vec::new() }))?;
+    }
+    let column = cursor.column.map(|column| format!(":{column}")).unwrap_or_default();
+    output::error(&format!("no column here, at {shown}:{}{column}; {why}", cursor.line));
+    Ok(found)
+}
+
+/// A person is asked; a program gets the candidates, and `None`.
+fn choose(
+    graph: &Graph,
+    subject: &str,
+    candidates: &[End],
+    format: Format,
+) -> Result<Option<End>, Failure> {
+    let names: Vec<String> =
+        candidates.iter().map(|candidate| ask::spelling(graph, candidate)).collect();
+    let is_conversation =
+        io::stdin().is_terminal() && io::stdout().is_terminal() && io::stderr().is_terminal();
+    if !is_conversation || format == Format::Json {
+        output::error(&format!(
+            "{subject} could be any of these {}; give one of them",
+            names.len()
+        ));
+        let mut lines = Lines::default();
+        names.iter().for_each(|name| lines.add(name));
+        output::print(&if format == Format::Json {
+            json::candidates(&names)
+        } else {
+            lines.finish()
+        })?;
+        return Ok(None);
+    }
+    output::note(&format!("{subject} could be any of these:"));
+    (1..).zip(&names).for_each(|(number, name)| output::note(&format!("{number:>4}  {name}")));
+    loop {
+        anstream::eprint!("Which one? [1-{}, or Enter to stop] ", names.len());
+        let mut answer = String::new();
+        io::stdin()
+            .read_line(&mut answer)
+            .map_err(|error| format!("cannot read the answer: {error}"))?;
+        let chosen = answer
+            .trim()
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| candidates.get(number.checked_sub(1)?));
+        if chosen.is_some() || answer.trim().is_empty() {
+            return Ok(chosen.cloned());
+        }
+    }
+}
