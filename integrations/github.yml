@@ -22,6 +22,7 @@ jobs:
           cargo install --locked "$@" lineage-trace
       - name: Trace the columns
         run: |
+          # shellcheck disable=SC2016 # A name may hold a $.
           set -- 'REPLACE_WITH_COLUMN' # lineage: columns
           case "$1" in REPLACE_WITH_*) echo 'Run: lineage init github --column table.column' >&2; exit 2 ;; esac
           mkdir -p lineage-output

@@ -188,7 +188,8 @@ fn twins(graph: &Graph, traced: &[&End]) -> Option<Concern> {
     let traced: BTreeSet<DatasetId> = traced.iter().map(|end| end.dataset).collect();
     let has_variable = |dataset: &Dataset| dataset.name.as_str().contains("${");
     let is_twin = |one: &Dataset, other: &Dataset| {
-        let differs_by_variable = has_variable(one) != has_variable(other)
+        let differs_by_variable = (has_variable(one) != has_variable(other)
+            || one.short_name().starts_with("${"))
             && one.short_name().eq_ignore_ascii_case(other.short_name());
         differs_by_variable || one.storage.is_some() && one.storage == other.storage
     };

@@ -20,6 +20,8 @@ pub struct Sighting<'a> {
     pub is_incidental: bool,
     pub storage: Option<&'a Name>,
     pub file: &'a str,
+    /// The first file of those that run together with this one.
+    pub run: &'a str,
     /// Tells the jobs of one file apart.
     pub job: usize,
     /// The folder of the service whose migrations define it here.
@@ -53,11 +55,25 @@ pub fn identify(
     }
     let mut names = vec![None; sightings.len()];
     let mut could_be = HashMap::new();
-    for spellings in namesakes.values_mut() {
+    for (last_part, spellings) in &mut namesakes {
+        let is_parameter = last_part
+            .as_str()
+            .strip_prefix("${")
+            .is_some_and(|rest| rest.split_once('}').is_some_and(|(_, after)| after.is_empty()));
+        let is_parameter_of_several = is_parameter
+            && spellings.iter().any(|other| other.sighting.run != spellings[0].sighting.run);
         apply_search_paths(spellings);
         let family = Family::of(spellings);
         for spelling in spellings.iter() {
-            let (name, candidates) = family.name_of(spelling);
+            let (mut name, candidates) = family.name_of(spelling);
+            // Each script is given its own `${target_table}`, and joining them would invent hops.
+            if is_parameter_of_several {
+                let run = spelling.sighting.run;
+                name = Name::new(&format!(
+                    "{}/{name}",
+                    run.rsplit_once('.').map_or(run, |(path, _)| path)
+                ));
+            }
             could_be.entry(name.clone()).or_insert(candidates);
             names[spelling.index] = Some(name);
         }

@@ -43,7 +43,8 @@ impl Tables {
         );
         let mut parts = Vec::new();
         for token in tokens {
-            if splits && token.kind == TokenKind::Quoted {
+            if splits && token.kind == TokenKind::Quoted && !token.text.trim_matches('.').is_empty()
+            {
                 parts.extend(token.text.split('.').filter(|part| !part.is_empty()).map(part_name));
             } else {
                 parts.push(Name::new(&token.text));

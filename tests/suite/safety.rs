@@ -1,6 +1,6 @@
 //! Secrets stay out, users' text stays text, and input past a limit costs only itself.
 
-use crate::repository::Repository;
+use crate::repository::{Repository, project};
 
 const FORMATS: [&str; 7] = ["report", "json", "markdown", "ascii", "tree", "mermaid", "dot"];
 
@@ -103,4 +103,39 @@ fn a_file_past_the_size_limit_is_refused_unread() {
         "warning: huge.sql is larger than the limit of 64 MB\n"
     );
     assert_eq!(Vec::from_iter(repository.hops()), ["! huge.sql:1 unread-file", "v.a <- s.a"]);
+}
+
+#[test]
+fn mangled_scripts_crash_nothing() {
+    let mut scripts: Vec<Vec<String>> = Vec::new();
+    for suite in ["definitions", "nested", "queries", "scripts", "writes"] {
+        let cases =
+            std::fs::read_to_string(project().join(format!("tests/cases/{suite}.md"))).unwrap();
+        let blocks =
+            cases.split("```").filter_map(|block| block.strip_prefix("sql")?.split_once('\n'));
+        scripts.extend(blocks.map(|(_, sql)| {
+            sql.split_inclusive(|letter: char| !letter.is_alphanumeric())
+                .map(str::to_owned)
+                .collect()
+        }));
+    }
+    let mut random = fastrand::Rng::with_seed(11);
+    let repository = Repository::new(&[("empty_name.sql", "CREATE VIEW `` AS SELECT a FROM `.`;")]);
+    for number in 0..400 {
+        let mut pieces = random.choice(&scripts).unwrap().clone();
+        for _ in 0..3 {
+            let donor = random.choice(&scripts).unwrap();
+            let position = random.usize(..pieces.len());
+            pieces[position] =
+                random.choice(donor).filter(|_| random.bool()).cloned().unwrap_or_default();
+        }
+        repository.write(&format!("{number}.sql"), pieces.concat());
+    }
+    for dialect in ["generic", "bigquery", "mysql", "oracle", "tsql"] {
+        let summary = repository.json(&["scan", "--dialect", dialect]);
+        assert!(
+            summary["statements_read"].as_u64() > Some(100)
+                && summary["statements_unread"].as_u64() > Some(100)
+        );
+    }
 }

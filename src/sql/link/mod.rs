@@ -7,6 +7,7 @@ mod define;
 mod expr;
 mod from;
 mod history;
+mod insert;
 mod plan;
 mod query;
 mod run;

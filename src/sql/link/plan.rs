@@ -54,14 +54,15 @@ impl<'s> Plan<'s> {
     pub fn new(scripts: &'s [Script], aliases: &[(Name, Name)]) -> (Self, Catalog) {
         let paths: Vec<&str> = scripts.iter().map(|script| &*script.path).collect();
         let sequences = migrations::sequences(&paths);
-        let mut owners = vec![""; scripts.len()];
+        let mut homes = vec![("", ""); scripts.len()];
         for sequence in &sequences {
-            sequence.scripts.iter().for_each(|script| owners[*script] = &sequence.owner);
+            let home = (sequence.owner.as_str(), paths[sequence.scripts[0]]);
+            sequence.scripts.iter().for_each(|script| homes[*script] = home);
         }
         let sightings: Vec<Sighting> = scripts
             .iter()
-            .zip(owners)
-            .flat_map(|(script, owner)| sightings(script, owner))
+            .zip(homes)
+            .flat_map(|(script, (owner, run))| sightings(script, owner, run))
             .collect();
         let (identities, ids) = identify(&sightings, aliases);
         let mut ids = ids.into_iter();
@@ -114,7 +115,10 @@ impl<'s> Plan<'s> {
                 .push(id);
         }
         for planned in self.scripts.iter_mut().filter(|planned| !planned.script.is_test) {
-            let path = &planned.script.path;
+            // In `orders/query.sql` the folder holds the name.
+            let path = Some(&*planned.script.path)
+                .filter(|path| stem(path) != "query")
+                .unwrap_or(split_path(&planned.script.path).0);
             let Some(namesakes) = undefined.get(stem(path).to_lowercase().as_str()) else {
                 continue;
             };
@@ -186,7 +190,11 @@ pub fn is_bare_query(statement: &Statement) -> bool {
         && statement.verb == "SELECT"
 }
 
-fn sightings<'s>(script: &'s Script, owner: &'s str) -> impl Iterator<Item = Sighting<'s>> {
+fn sightings<'s>(
+    script: &'s Script,
+    owner: &'s str,
+    run: &'s str,
+) -> impl Iterator<Item = Sighting<'s>> {
     let creations: HashMap<usize, _> = (script.statements.iter())
         .filter_map(|statement| match &statement.action {
             Action::Create(create) => Some((create.table.0, create)),
@@ -206,6 +214,7 @@ fn sightings<'s>(script: &'s Script, owner: &'s str) -> impl Iterator<Item = Sig
             is_incidental: table.usage == Usage::Other,
             storage: create.and_then(|create| create.storage.as_ref()),
             file: &script.path,
+            run,
             job: table.ordinal,
             owner,
         }

@@ -218,6 +218,16 @@ impl Run<'_> {
         match &term.expr {
             Expr::Column(path) => path.last().map(|column| column.name.clone()),
             Expr::Field(_, name) | Expr::Pseudo(name) => Some(name.name.clone()),
+            Expr::Subquery(query) if is_postgres => match &query.body {
+                Body::Select(select) => match select.items.first()? {
+                    Item::Value { term, alias } => alias
+                        .as_ref()
+                        .map(|alias| alias.name.clone())
+                        .or_else(|| self.implied_name(term)),
+                    _ => None,
+                },
+                _ => None,
+            },
             Expr::Passed(_, inputs) if is_cast => match &inputs[..] {
                 [Expr::Column(path)] => path.last().map(|column| column.name.clone()),
                 _ => None,

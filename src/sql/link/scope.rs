@@ -144,6 +144,20 @@ impl Run<'_> {
             if level.aliases == Aliases::Unsure && rival.is_some() && possible.is_some() {
                 return either(rival.into_iter().chain(possible).collect());
             }
+            // The unknown fields of an unnested array are no likelier than the columns around it.
+            if rival.is_none()
+                && let Some(field) = possible.clone().filter(|_| level.joined.rows.is_empty())
+                && let Some(column) =
+                    level.outer.and_then(|outer| self.look_around(path, outer, may_be_unknown))
+            {
+                return if self.is_attested(&field) {
+                    Some(field)
+                } else if is_outside {
+                    Some(column)
+                } else {
+                    either(vec![field, column])
+                };
+            }
             let doubt = if is_outside { Doubt::Ambiguous } else { Doubt::None };
             if let Some(value) = rival.or(possible.map(|value| value.doubted(doubt))) {
                 return Some(value);

@@ -262,7 +262,16 @@ impl Lowering<'_, '_> {
         let (mut value, chain) = match root {
             Node::Identifier(first) => {
                 let path: Vec<ast::Ident> = [first.clone()].into_iter().chain(names).collect();
-                (self.reference(&path), &chain[path.len() - 1..])
+                match &chain[path.len() - 1..] {
+                    // `dataset.function(x).field`: only T-SQL's columns have methods.
+                    [ast::AccessExpr::Dot(call @ Node::Function(_)), rest @ ..]
+                        if self.dialect != Dialect::TSql =>
+                    {
+                        self.touch(first.span);
+                        (self.expr(call)?, rest)
+                    }
+                    rest => (self.reference(&path), rest),
+                }
             }
             _ => (self.expr(root)?, chain),
         };

@@ -81,19 +81,23 @@ impl Lowering<'_, '_> {
 
     pub(super) fn factor(&mut self, factor: &TableFactor) -> Lowered<Factor> {
         let (lowered, alias) = match factor {
-            TableFactor::Table { name, alias, args: Some(arguments), .. }
+            TableFactor::Table { name, alias, args: Some(arguments), with_ordinality, .. }
                 if !is_table_hint(&arguments.args) =>
             {
-                (self.table_function(name, &arguments.args, alias.as_ref())?, alias)
+                (
+                    self.table_function(name, &arguments.args, alias.as_ref(), *with_ordinality)?,
+                    alias,
+                )
             }
-            TableFactor::Function { name, args, alias, .. } => {
-                (self.table_function(name, args, alias.as_ref())?, alias)
+            TableFactor::Function { name, args, alias, with_ordinality, .. } => {
+                (self.table_function(name, args, alias.as_ref(), *with_ordinality)?, alias)
             }
             TableFactor::TableFunction { expr: Node::Function(function), alias } => (
                 self.table_function(
                     &function.name,
                     super::call::arguments_of(function),
                     alias.as_ref(),
+                    false,
                 )?,
                 alias,
             ),

@@ -68,11 +68,12 @@ impl Lowering<'_, '_> {
         name: &ast::ObjectName,
         arguments: &[ast::FunctionArg],
         alias: Option<&ast::TableAlias>,
+        is_numbered: bool,
     ) -> Lowered<Factor> {
         let function = self.path(name)?.pop().map_or_else(Name::star, |last| last.name);
         let nodes = || arguments.iter().filter_map(argument_node);
         if function.key() == "unnest" {
-            return self.unnest(nodes(), alias, None);
+            return self.unnest(nodes(), alias, is_numbered.then_some("ordinality"));
         }
         if let Some(path) =
             nodes().next().and_then(text_of).filter(|_| has_role(function.key(), "file"))
@@ -80,9 +81,14 @@ impl Lowering<'_, '_> {
             return Ok(Input::Table(self.tables.add_file(path, Usage::Read, self.line())).into());
         }
         let call = self.lower_call(Some(name), nodes())?;
-        let (alias, columns) = names_of(alias);
+        let (alias, mut columns) = names_of(alias);
+        let names_number = is_numbered
+            && columns.len()
+                > row_columns(function.key()).map_or(1, |defaults| defaults.len().max(1));
+        let number =
+            if names_number { columns.pop() } else { is_numbered.then(|| "ordinality".into()) };
         let is_known = row_columns(function.key()).is_some() || has_role(function.key(), "spread");
-        let generator = if is_known {
+        let mut generator = if is_known {
             shaped(function.key(), &call, alias, columns)
         } else {
             self.note_gap(&format!("what the table function {function} returns"));
@@ -99,6 +105,7 @@ impl Lowering<'_, '_> {
                 ..Generator::default()
             }
         };
+        generator.columns.extend(number.map(|name| (name, call.computed())));
         Ok(Factor { name: vec![function], ..Input::Generated(generator).into() })
     }
 

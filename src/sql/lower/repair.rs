@@ -51,18 +51,25 @@ pub fn repaired<'a>(tokens: &[Token<'a>], dialect: Dialect) -> Vec<Token<'a>> {
                 || columns_before_partition(&mut cursor, &mut repaired)
                 || cross_join_with_condition(&mut cursor)
                 || static_method(&mut cursor)
+                || array_element_type(&mut cursor)
+                || name_from_value(&mut cursor, &mut repaired)
                 || interval_without_keyword(&mut cursor, &repaired));
-        if cursor.at(", FROM") {
-            cursor.take();
-        } else if !was_repaired {
+        if was_repaired {
+            continue;
+        }
+        cursor.take();
+        // After a dot, a keyword is a name; before `FROM`, a comma is a leftover.
+        if token.kind == TokenKind::Word && repaired.last().is_some_and(|last| last.is(".")) {
+            repaired.push(Token { kind: TokenKind::Quoted, ..token.clone() });
+        } else if !token.is(",") || !cursor.at("FROM") {
             repaired.push(token.clone());
-            cursor.take();
         }
     }
     if matches!(&repaired[..], [verb, next, ..] if verb.is_any(&["REPLACE", "UPSERT"]) && !next.is("("))
     {
         repaired[0] = repaired[0].replaced(TokenKind::Word, "INSERT");
     }
+    unwrap_inserted_ctes(&mut repaired);
     if dialect == Dialect::MySql {
         repaired = comma_update_as_join(repaired);
     }
@@ -170,6 +177,59 @@ fn cross_join_with_condition(cursor: &mut Cursor) -> bool {
 fn static_method(cursor: &mut Cursor) -> bool {
     let is_call = matches!(cursor.rest, [_, _, _, open, ..] if open.is("("));
     is_call && cursor.eat_any(&["geography ::", "geometry ::", "hierarchyid ::"])
+}
+
+/// `ARRAY<STRUCT<a INT64>>[…]` as `[…]`.
+fn array_element_type(cursor: &mut Cursor) -> bool {
+    if !cursor.at("ARRAY <") {
+        return false;
+    }
+    let mut depth = 0;
+    let closes_type = |token: &Token| {
+        depth +=
+            i32::from(token.is("<")) - i32::from(token.is(">")) - 2 * i32::from(token.is(">>"));
+        depth <= 0
+    };
+    let after = cursor.rest[1..].iter().position(closes_type).map(|end| &cursor.rest[end + 2..]);
+    after.filter(|rest| Cursor::new(rest).at("[")).map(|rest| cursor.rest = rest).is_some()
+}
+
+/// `IDENTIFIER($name)` and `TABLE($name)` as `$name`, and `IDENTIFIER('shop.orders')` as `shop.orders`.
+fn name_from_value<'a>(cursor: &mut Cursor<'_, 'a>, repaired: &mut Vec<Token<'a>>) -> bool {
+    let [keyword, open, value, close, rest @ ..] = cursor.rest else { return false };
+    if !keyword.is_any(&["IDENTIFIER", "TABLE"]) || !open.is("(") || !close.is(")") {
+        return false;
+    }
+    match value.kind {
+        TokenKind::Variable | TokenKind::Placeholder => repaired.push(value.clone()),
+        TokenKind::Text => {
+            let parts = value
+                .text
+                .split('.')
+                .map(|part| value.replaced(TokenKind::Quoted, part.trim_matches('"').to_owned()));
+            repaired.extend(
+                parts.flat_map(|part| [value.replaced(TokenKind::Symbol, "."), part]).skip(1),
+            );
+        }
+        _ => return false,
+    }
+    cursor.rest = rest;
+    true
+}
+
+/// `INSERT INTO t (WITH … SELECT …)` without the parentheses, which sqlparser takes for a column list.
+fn unwrap_inserted_ctes(tokens: &mut Vec<Token>) {
+    let open = outermost(tokens)
+        .map(|(position, _)| position)
+        .find(|position| Cursor::new(&tokens[*position..]).at("( WITH"));
+    let wraps_query = |open: &usize| {
+        closing(tokens, *open) == Some(tokens.len() - 1)
+            && !tokens[..*open].iter().any(|token| token.is_any(&["SELECT", "VALUES", "SET"]))
+    };
+    if let Some(open) = open.filter(|open| tokens[0].is("INSERT") && wraps_query(open)) {
+        tokens.pop();
+        tokens.remove(open);
+    }
 }
 
 /// `+ 30 days)` as `+ 30)`. At the end of a select item the word would be an alias.

@@ -224,7 +224,16 @@ impl Reader<'_> {
     }
 
     pub(super) fn table(&mut self, cursor: &mut Cursor, usage: Usage) -> Read<TableRef> {
-        let name = cursor.dotted_name().ok_or_else(|| self.malformed(*cursor))?;
+        let mut inside = cursor
+            .rest
+            .get(2..3)
+            .map(Cursor::new)
+            .filter(|_| cursor.eat("IDENTIFIER") && cursor.group().is_some());
+        let name = inside
+            .as_mut()
+            .unwrap_or(cursor)
+            .dotted_name()
+            .ok_or_else(|| self.malformed(*cursor))?;
         Ok(self.tables.add(&name, usage))
     }
 

@@ -226,7 +226,7 @@ impl Reader<'_> {
 }
 
 fn is_location(token: &Token) -> bool {
-    matches!(token.kind, TokenKind::Text | TokenKind::Variable)
+    matches!(token.kind, TokenKind::Text | TokenKind::Variable) || token.is("@")
 }
 
 fn names_in(list: Option<&[Token]>) -> Vec<Ident> {

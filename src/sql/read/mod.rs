@@ -3,25 +3,24 @@
 mod alter;
 mod columns;
 mod create;
+mod gaps;
 mod load;
 mod mentions;
 mod session;
 mod write;
 
 use std::collections::HashSet;
-use std::sync::{Arc, LazyLock};
-
-use regex::Regex;
+use std::sync::Arc;
 
 use super::ir::{Action, Query, Script, Statement, Term};
 use super::lower::Lowering;
-use super::script::{Cursor, Piece, Splitter, Token, TokenKind, Variables, starts_query};
+use super::script::{
+    CONTROL_WORDS, Cursor, Piece, Splitter, Token, TokenKind, Variables, starts_query,
+};
 use super::tables::Tables;
 use super::{Dialect, Unreadable, migrations};
-use crate::graph::{CommentedCode, Diagnostic, DiagnosticKind, Words};
+use crate::graph::{Diagnostic, DiagnosticKind, Words};
 use crate::source::Place;
-
-const MAX_STATEMENT_TOKENS: usize = 500_000;
 
 /// Statements that move no value between columns.
 const INERT_VERBS: &[&str] = &[
@@ -88,32 +87,6 @@ const INERT_VERBS: &[&str] = &[
     "WAITFOR",
 ];
 
-/// Statements that frame others. A subquery in one is still a read.
-const CONTROL_VERBS: &[&str] = &[
-    "ASSERT",
-    "BEGIN",
-    "ELSE",
-    "ELSEIF",
-    "ELSIF",
-    "END",
-    "EXCEPTION",
-    "IF",
-    "LOOP",
-    "PRINT",
-    "REPEAT",
-    "RETURN",
-    "UNTIL",
-    "WHILE",
-];
-
-static STATEMENT_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = concat!(
-        r"(?is-u)(?:^|[\n;(])\s*(?:insert\s+(?:into|overwrite)|merge\s+into|update\s+\S+\s+(?:\w+\s+)?set",
-        r"|create\s+(?:\w+\s+){0,3}(?:table|view)|select\s(?u:.)*\sfrom)\s",
-    );
-    Regex::new(&pattern.replace(r"\S", r"(?u:\S)")).expect("the pattern is valid")
-});
-
 pub fn read(
     path: Arc<str>,
     text: &str,
@@ -148,21 +121,7 @@ pub fn read(
         }
         reader.tables.ordinal += 1;
     }
-    for (line, range) in &splitter.lexer.comments {
-        let bare_lines = source[range.clone()]
-            .lines()
-            .map(|line| line.trim_start_matches(['-', '#', '/', '*', ' ', '\t']));
-        let comment = bare_lines.collect::<Vec<_>>().join("\n");
-        if let Some(found) = STATEMENT_IN_TEXT.find(&comment) {
-            let before =
-                &comment[..found.start() + found.as_str().find(char::is_alphabetic).unwrap_or(0)];
-            let place = reader.place(line + before.matches('\n').count() as u32);
-            reader
-                .script
-                .commented_out
-                .push(CommentedCode { place, words: Words::of([&comment[found.start()..]]) });
-        }
-    }
+    reader.note_commented_out(&splitter.lexer.comments);
     Script { tables: reader.tables.names, ..reader.script }
 }
 
@@ -208,7 +167,7 @@ impl Reader<'_> {
         let Some(first) = tokens.first() else { return };
         self.line = first.line;
         self.script.is_test |= is_test_framework_call(tokens);
-        let (kind, failure) = match obstacle(tokens) {
+        let (kind, failure) = match gaps::obstacle(tokens) {
             Some(obstacle) => obstacle,
             None => match self.dispatch(tokens) {
                 Ok(()) => {
@@ -252,7 +211,8 @@ impl Reader<'_> {
         if verb.is_any(INERT_VERBS) {
             return Ok(());
         }
-        if verb.is_any(CONTROL_VERBS) {
+        // These move no value themselves, but a subquery in one is still a read.
+        if verb.is_any(CONTROL_WORDS) || verb.is_any(&["ASSERT", "PRINT", "RETURN"]) {
             return self.read_subqueries(cursor);
         }
         let word = if verb.kind == TokenKind::Word {
@@ -296,59 +256,6 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn pass_over_routine(&mut self, tokens: &[Token]) {
-        let Some(first) = tokens.first() else { return };
-        self.script.statements_unread += 1;
-        self.script.is_test |= is_test_framework_call(tokens);
-        let kinds = [
-            "PROCEDURE",
-            "PROC",
-            "FUNCTION",
-            "TRIGGER",
-            "PACKAGE",
-            "TYPE",
-            "EVENT",
-            "MACRO",
-            "RULE",
-        ];
-        let kind = tokens
-            .iter()
-            .position(|token| token.is_any(&kinds))
-            .filter(|_| first.is_any(&["CREATE", "ALTER"]));
-        let subject = kind.and_then(|kind| {
-            let mut cursor = Cursor::new(&tokens[kind + 1..]);
-            cursor.eat_any(&["BODY", "IF NOT EXISTS"]);
-            let name = crate::name::Name::dotted(&self.tables.parts(&cursor.dotted_name()?));
-            Some(format!("{} {name}", tokens[kind].text.to_lowercase()))
-        });
-        let subject = subject.unwrap_or_else(|| "this block".to_owned());
-        let message = format!("{subject} was not read: stored routines are not followed");
-        self.report(DiagnosticKind::Routine, first.line, message, tokens);
-    }
-
-    /// A statement handed to `dblink`, a scheduler or a variable runs without our seeing it.
-    fn report_sql_in_strings(&mut self, tokens: &[Token]) {
-        let already_reported = self.script.diagnostics.last().is_some_and(|last| {
-            last.kind == DiagnosticKind::DynamicSql && last.place.line == self.line
-        });
-        let is_prose_or_data = tokens[0].is_any(&["COMMENT", "PRINT", "RAISERROR", "INSERT"]);
-        let holds_sql = |token: &&Token| {
-            token.kind == TokenKind::Text
-                && token.text.len() > 12
-                && STATEMENT_IN_TEXT.is_match(&token.text)
-        };
-        if let Some(text) =
-            tokens.iter().find(holds_sql).filter(|_| !already_reported && !is_prose_or_data)
-        {
-            self.report(
-                DiagnosticKind::DynamicSql,
-                text.line,
-                "SQL in a string is not followed".to_owned(),
-                tokens,
-            );
-        }
-    }
-
     fn query(&mut self, tokens: &[Token]) -> Read<Query> {
         self.lowered(tokens, |lowering| lowering.whole_query())
     }
@@ -390,40 +297,6 @@ fn with_default_schemas(mut tokens: Vec<Token>, dialect: Dialect) -> Vec<Token> 
         }
     }
     tokens
-}
-
-/// What keeps a statement from being parsed at all.
-fn obstacle(tokens: &[Token]) -> Option<(DiagnosticKind, Unreadable)> {
-    let unparsed = |token: &Token, reason: String| {
-        Some((DiagnosticKind::Unparsed, Unreadable::new(token.line, reason)))
-    };
-    if tokens.len() > MAX_STATEMENT_TOKENS {
-        return unparsed(
-            &tokens[0],
-            format!("it is longer than the limit of {MAX_STATEMENT_TOKENS} tokens"),
-        );
-    }
-    tokens.iter().find_map(|token| {
-        let line = token.line;
-        match token.kind {
-            TokenKind::Template => Some((
-                DiagnosticKind::Template,
-                Unreadable::new(line, "templates are not rendered"),
-            )),
-            TokenKind::Unclosed => {
-                unparsed(token, format!("a quote or comment on line {line} is never closed"))
-            }
-            TokenKind::Word | TokenKind::Quoted if token.text.contains('\u{fffd}') => unparsed(
-                token,
-                format!("a name on line {line} is not valid UTF-8; save the file as UTF-8"),
-            ),
-            TokenKind::Symbol if token.text.starts_with(['‘', '’', '“', '”']) => unparsed(
-                token,
-                format!("line {line} has a curly quote where SQL needs a straight one"),
-            ),
-            _ => None,
-        }
-    })
 }
 
 /// pgTAP's `SELECT plan(3)`, and any use of tSQLt or utPLSQL.

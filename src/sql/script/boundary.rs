@@ -29,17 +29,17 @@ const TSQL_STARTERS: &[&str] = &[
 ];
 
 /// Words that frame other statements in a script.
-const CONTROL_WORDS: &[&str] = &[
+pub const CONTROL_WORDS: &[&str] = &[
     "BEGIN",
     "ELSE",
     "ELSEIF",
     "ELSIF",
     "END",
     "EXCEPTION",
-    "FOR",
     "IF",
     "LOOP",
     "REPEAT",
+    "UNTIL",
     "WHILE",
 ];
 
@@ -115,6 +115,10 @@ impl<'t, 'a> Statement<'t, 'a> {
             has_set: false,
             open_cases: 0,
         }
+    }
+
+    fn is_frame(&self) -> bool {
+        self.verb.is_any(CONTROL_WORDS) || self.verb.is("FOR")
     }
 
     fn pass_group(&mut self, position: usize) {
@@ -209,7 +213,7 @@ impl<'t, 'a> Statement<'t, 'a> {
         if token.is("SET") {
             let is_clause = self.verb.is("UPDATE") && !self.has_set
                 || previous.is_any(&["UPDATE", "DELETE", "CHARACTER", "FIRST"]);
-            let follows_simple = self.verb.is_any(CONTROL_WORDS)
+            let follows_simple = self.is_frame()
                 || token.starts_line
                     && !self.awaits_body
                     && !self.verb.is_any(&["ALTER", "CREATE", "LOAD"]);
@@ -221,8 +225,7 @@ impl<'t, 'a> Statement<'t, 'a> {
         if self.dialect == Dialect::TSql && self.tsql_statement_begins(position) {
             return true;
         }
-        let is_framed =
-            self.verb.is_any(CONTROL_WORDS) && token.is_any(&["DECLARE", "EXECUTE", "CALL"]);
+        let is_framed = self.is_frame() && token.is_any(&["DECLARE", "EXECUTE", "CALL"]);
         let is_keyword_of_query = previous.is_any(&[
             "SELECT", "DISTINCT", "FROM", "JOIN", "WHERE", "AND", "OR", "ON", "BY", "TABLE",
         ]);
@@ -241,7 +244,7 @@ impl<'t, 'a> Statement<'t, 'a> {
     fn write_begins(&self, position: usize) -> bool {
         let (previous, token) = (&self.tokens[position - 1], &self.tokens[position]);
         let is_clause = previous.is_any(&["KEY", "OR", "NO", "AFTER", "BEFORE", "BULK"])
-            || previous.is("DO") && !self.verb.is_any(CONTROL_WORDS)
+            || previous.is("DO") && !self.is_frame()
             || previous.is("ON") && !self.verb.is("SET")
             || previous.is("THEN") && self.verb.is("MERGE")
             || self.verb.is("ALTER")

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::quotes::quoted;
 use super::token::{Token, TokenKind};
 use super::variables::{braced_placeholder, spelled_variable, with_plain_placeholders};
 use crate::sql::Dialect;
@@ -148,7 +149,7 @@ impl<'a> Lexer<'a> {
         if let Some(delimiter) = self.delimiter.filter(|delimiter| rest.starts_with(delimiter)) {
             return plain(TokenKind::Symbol, delimiter.len());
         }
-        if let Some(quoted) = self.quoted(rest, first) {
+        if let Some(quoted) = quoted(self.dialect, rest, first) {
             return quoted;
         }
         if let Some(length) = self.number_length(rest) {
@@ -288,61 +289,6 @@ impl<'a> Lexer<'a> {
             .any(|word| keyword.eq_ignore_ascii_case(word))
             && after.starts_with('.')
     }
-
-    fn quoted(&self, rest: &'a str, first: char) -> Option<(TokenKind, usize, Cow<'a, str>)> {
-        if first == '$' && self.dialect.quotes_with_dollars() {
-            let tag = rest[1..]
-                .trim_start_matches(is_word_letter)
-                .strip_prefix('$')
-                .filter(|body| !body.starts_with('{') || rest.starts_with("$$"))?;
-            return Some(fenced(rest, rest.len() - tag.len(), &rest[..rest.len() - tag.len()]));
-        }
-        let prefix = &rest[..rest
-            .bytes()
-            .take(8)
-            .take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
-            .count()];
-        let has_prefix =
-            |known: &[&str]| known.iter().any(|letters| prefix.eq_ignore_ascii_case(letters));
-        let body = &rest[prefix.len()..];
-        let (kind, close) = match body.chars().next()? {
-            '\'' => (TokenKind::Text, '\''),
-            '"' if self.dialect.double_quotes_text() => (TokenKind::Text, '"'),
-            '"' if prefix.is_empty() => (TokenKind::Quoted, '"'),
-            '`' if prefix.is_empty() => (TokenKind::Quoted, '`'),
-            '[' if prefix.is_empty() && self.dialect.brackets_names() => (TokenKind::Quoted, ']'),
-            _ => return None,
-        };
-        if has_prefix(&["q", "nq"]) && close == '\'' {
-            let open = body[1..].chars().next()?;
-            let mirror = "[({<".find(open).map_or(open, |pair| b"])}>"[pair] as char);
-            return Some(fenced(rest, prefix.len() + 1 + open.len_utf8(), &format!("{mirror}'")));
-        }
-        if !has_prefix(&[
-            "", "n", "e", "b", "x", "r", "rb", "br", "_utf8", "_utf8mb4", "_binary", "_latin1",
-        ]) {
-            return None;
-        }
-        if self.dialect == Dialect::BigQuery
-            && (body.starts_with("'''") || body.starts_with("\"\"\""))
-        {
-            return Some(fenced(rest, prefix.len() + 3, &body[..3]));
-        }
-        let escapes = kind == TokenKind::Text
-            && (self.dialect.escapes_with_backslash() || has_prefix(&["e"]));
-        let content = &body[1..];
-        // Writers of dumps and careless scripts disagree with their dialect about backslashes.
-        let end = closing_quote(content, close, escapes)
-            .or_else(|| closing_quote(content, close, !escapes));
-        Some(match end {
-            Some(end) => (kind, prefix.len() + end + 2, unquoted(&content[..end], close)),
-            None => (
-                TokenKind::Unclosed,
-                unclosed_length(rest),
-                Cow::Borrowed(&rest[..unclosed_length(rest)]),
-            ),
-        })
-    }
 }
 
 impl<'a> Iterator for Lexer<'a> {
@@ -394,55 +340,4 @@ fn nested_comment_length(text: &str) -> Option<usize> {
         }
     }
     None
-}
-
-/// A string that runs from `open` bytes in to the next `close`.
-fn fenced<'a>(text: &'a str, open: usize, close: &str) -> (TokenKind, usize, Cow<'a, str>) {
-    match text[open..].find(close) {
-        Some(end) => (TokenKind::Text, open + end + close.len(), text[open..open + end].into()),
-        None => (TokenKind::Unclosed, unclosed_length(text), text[..unclosed_length(text)].into()),
-    }
-}
-
-/// Where the quote closes, unless what closes it is plainly the opening of a later statement's quote.
-fn closing_quote(content: &str, close: char, escapes: bool) -> Option<usize> {
-    let bytes = content.as_bytes();
-    let mut position = 0;
-    loop {
-        match *bytes.get(position)? {
-            b'\\' if escapes => position += 2,
-            byte if byte != close as u8 => position += 1,
-            byte if bytes.get(position + 1) == Some(&byte) => position += 2,
-            _ => break,
-        }
-    }
-    let (inside, after) = (&content[..position], &content[position + 1..]);
-    let word_follows = after.starts_with(|letter| is_word_letter(letter) || letter == '%');
-    let runs_on = word_follows
-        && (inside.ends_with('\\') || inside.contains(";\n") || inside.contains("\nGO\n"));
-    (!runs_on).then_some(position)
-}
-
-/// An unclosed quote costs its statement: up to the first `;` that ends a line, or a `GO`.
-fn unclosed_length(text: &str) -> usize {
-    let mut length = 0;
-    for line in text.split_inclusive('\n') {
-        if line.trim().eq_ignore_ascii_case("GO") {
-            break;
-        }
-        if let Some(statement) = line.trim_end().strip_suffix(';') {
-            return length + statement.len();
-        }
-        length += line.len();
-    }
-    length
-}
-
-fn unquoted(content: &str, quote: char) -> Cow<'_, str> {
-    if content.contains(quote) {
-        let single = quote.to_string();
-        with_plain_placeholders(&content.replace(&single.repeat(2), &single)).into_owned().into()
-    } else {
-        with_plain_placeholders(content)
-    }
 }

@@ -4,10 +4,12 @@ mod boundary;
 mod client;
 mod cursor;
 mod lexer;
+mod quotes;
 mod split;
 mod token;
 mod variables;
 
+pub use boundary::CONTROL_WORDS;
 pub use client::GSET;
 pub use cursor::{Cursor, closing, outermost, split_list};
 pub use lexer::Lexer;

@@ -8,7 +8,9 @@ use super::token::{Token, TokenKind};
 use crate::sql::Dialect;
 
 /// Hive's and Airflow's namespaces, which are not part of a variable's name.
-const NAMESPACES: &[&str] = &["hivevar:", "hiveconf:", "env:", "var:", "params.", "var.value."];
+const NAMESPACES: &[&str] =
+    &["hivevar:", "hiveconf:", "env:", "var:", "params.", "ctx.env.", "var.value."];
+const OPENERS: [char; 5] = ['$', '#', '{', '&', '<'];
 const MAX_PLACEHOLDER_BYTES: usize = 200;
 
 pub struct Placeholder<'a> {
@@ -17,12 +19,20 @@ pub struct Placeholder<'a> {
     default: Option<&'a str>,
 }
 
-/// `${x}`, `${x:-default}`, `$(x)`, `#{x}`, `{{ x }}` or `{x}` at the start of `text`.
+/// `${x}`, `${x:-default}`, `$(x)`, `#{x}`, `&{x}`, `<% x %>`, `{{ x }}` or `{x}` at the start of `text`.
 pub fn braced_placeholder(text: &str) -> Option<Placeholder<'_>> {
-    if !text.starts_with(['$', '#', '{']) {
+    if !text.starts_with(OPENERS) {
         return None;
     }
-    let forms = [("${", "}"), ("$(", ")"), ("#{", "}"), ("{{", "}}"), ("{", "}")];
+    let forms = [
+        ("${", "}"),
+        ("$(", ")"),
+        ("#{", "}"),
+        ("&{", "}"),
+        ("<%", "%>"),
+        ("{{", "}}"),
+        ("{", "}"),
+    ];
     let (open, close) = forms.into_iter().find(|(open, _)| text.starts_with(open))?;
     let window = &text[open.len()..text.floor_char_boundary(MAX_PLACEHOLDER_BYTES)];
     let inside = &window[..window.find(close)?];
@@ -59,7 +69,7 @@ fn replace_placeholders<'a>(
     mut replacement: impl FnMut(&Placeholder<'a>) -> String,
 ) -> Cow<'a, str> {
     let (mut replaced, mut copied) = (String::new(), 0);
-    for (position, _) in text.match_indices(['$', '#', '{']) {
+    for (position, _) in text.match_indices(OPENERS) {
         if let Some(placeholder) =
             braced_placeholder(&text[position..]).filter(|_| position >= copied)
         {

@@ -1,0 +1,126 @@
+//! What a script holds that is not followed: routines, SQL in strings and comments, and broken text.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Reader;
+use crate::graph::{CommentedCode, DiagnosticKind, Words};
+use crate::sql::Unreadable;
+use crate::sql::script::{Cursor, Token, TokenKind};
+
+const MAX_STATEMENT_TOKENS: usize = 500_000;
+
+static STATEMENT_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = concat!(
+        r"(?is-u)(?:^|[\n;(])\s*(?:insert\s+(?:into|overwrite)|merge\s+into|update\s+\S+\s+(?:\w+\s+)?set",
+        r"|create\s+(?:\w+\s+){0,3}(?:table|view)|select\s(?u:.)*\sfrom)\s",
+    );
+    Regex::new(&pattern.replace(r"\S", r"(?u:\S)")).expect("the pattern is valid")
+});
+
+impl Reader<'_> {
+    pub(super) fn pass_over_routine(&mut self, tokens: &[Token]) {
+        let Some(first) = tokens.first() else { return };
+        self.script.statements_unread += 1;
+        self.script.is_test |= super::is_test_framework_call(tokens);
+        let kinds = [
+            "PROCEDURE",
+            "PROC",
+            "FUNCTION",
+            "TRIGGER",
+            "PACKAGE",
+            "TYPE",
+            "EVENT",
+            "MACRO",
+            "RULE",
+        ];
+        let kind = tokens
+            .iter()
+            .position(|token| token.is_any(&kinds))
+            .filter(|_| first.is_any(&["CREATE", "ALTER"]));
+        let subject = kind.and_then(|kind| {
+            let mut cursor = Cursor::new(&tokens[kind + 1..]);
+            cursor.eat_any(&["BODY", "IF NOT EXISTS"]);
+            let name = crate::name::Name::dotted(&self.tables.parts(&cursor.dotted_name()?));
+            Some(format!("{} {name}", tokens[kind].text.to_lowercase()))
+        });
+        let subject = subject.unwrap_or_else(|| "this block".to_owned());
+        let message = format!("{subject} was not read: stored routines are not followed");
+        self.report(DiagnosticKind::Routine, first.line, message, tokens);
+    }
+
+    /// A statement handed to `dblink`, a scheduler or a variable runs without our seeing it.
+    pub(super) fn report_sql_in_strings(&mut self, tokens: &[Token]) {
+        let already_reported = self.script.diagnostics.last().is_some_and(|last| {
+            last.kind == DiagnosticKind::DynamicSql && last.place.line == self.line
+        });
+        let is_prose_or_data = tokens[0].is_any(&["COMMENT", "PRINT", "RAISERROR", "INSERT"]);
+        let holds_sql = |token: &&Token| {
+            token.kind == TokenKind::Text
+                && token.text.len() > 12
+                && STATEMENT_IN_TEXT.is_match(&token.text)
+        };
+        if let Some(text) =
+            tokens.iter().find(holds_sql).filter(|_| !already_reported && !is_prose_or_data)
+        {
+            self.report(
+                DiagnosticKind::DynamicSql,
+                text.line,
+                "SQL in a string is not followed".to_owned(),
+                tokens,
+            );
+        }
+    }
+
+    pub(super) fn note_commented_out(&mut self, comments: &[(u32, std::ops::Range<usize>)]) {
+        for (line, range) in comments {
+            let bare_lines = self.source[range.clone()]
+                .lines()
+                .map(|line| line.trim_start_matches(['-', '#', '/', '*', ' ', '\t']));
+            let comment = bare_lines.collect::<Vec<_>>().join("\n");
+            if let Some(found) = STATEMENT_IN_TEXT.find(&comment) {
+                let before = &comment
+                    [..found.start() + found.as_str().find(char::is_alphabetic).unwrap_or(0)];
+                let place = self.place(line + before.matches('\n').count() as u32);
+                self.script
+                    .commented_out
+                    .push(CommentedCode { place, words: Words::of([&comment[found.start()..]]) });
+            }
+        }
+    }
+}
+
+/// What keeps a statement from being parsed at all.
+pub(super) fn obstacle(tokens: &[Token]) -> Option<(DiagnosticKind, Unreadable)> {
+    let unparsed = |token: &Token, reason: String| {
+        Some((DiagnosticKind::Unparsed, Unreadable::new(token.line, reason)))
+    };
+    if tokens.len() > MAX_STATEMENT_TOKENS {
+        return unparsed(
+            &tokens[0],
+            format!("it is longer than the limit of {MAX_STATEMENT_TOKENS} tokens"),
+        );
+    }
+    tokens.iter().find_map(|token| {
+        let line = token.line;
+        match token.kind {
+            TokenKind::Template => Some((
+                DiagnosticKind::Template,
+                Unreadable::new(line, "templates are not rendered"),
+            )),
+            TokenKind::Unclosed => {
+                unparsed(token, format!("a quote or comment on line {line} is never closed"))
+            }
+            TokenKind::Word | TokenKind::Quoted if token.text.contains('\u{fffd}') => unparsed(
+                token,
+                format!("a name on line {line} is not valid UTF-8; save the file as UTF-8"),
+            ),
+            TokenKind::Symbol if token.text.starts_with(['‘', '’', '“', '”']) => unparsed(
+                token,
+                format!("line {line} has a curly quote where SQL needs a straight one"),
+            ),
+            _ => None,
+        }
+    })
+}
