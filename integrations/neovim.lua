@@ -42,7 +42,7 @@ do
       vim.notify("lineage is not on PATH", vim.log.levels.ERROR)
     elseif command.args ~= "" then
       trace({ "trace", "--", command.args })
-    elseif vim.bo.modified then
+    elseif vim.bo.modified or vim.fn.filereadable(vim.fn.expand("%:p")) == 0 then
       vim.notify("Save the file first: lineage reads it from disk", vim.log.levels.WARN)
     else
       local place = ("%s:%d:%d"):format(vim.fn.expand("%:p"), vim.fn.line("."), vim.fn.col("."))

@@ -93,6 +93,9 @@ fn variable((name, value): (String, toml::Value)) -> Result<(String, String), St
 
 /// As in `.gitignore`: a pattern with no inner `/` matches at any depth, and a folder covers its files.
 fn globs(pattern: &str) -> Result<[Glob; 2], String> {
+    if pattern.starts_with('!') {
+        return Err(format!("the pattern `{pattern}` is wrong: `!` cannot take a path back"));
+    }
     let trimmed = pattern.trim_end_matches('/');
     let anchored = match trimmed.strip_prefix("./").or(trimmed.strip_prefix('/')) {
         Some(rest) => rest.to_owned(),

@@ -20,6 +20,8 @@ impl ColumnUnit {
         let holds_it = |(_, letter): &(usize, char)| {
             counted += match self {
                 Self::Char => 1,
+                // An editor holds a stray Latin-1 byte as a letter of two bytes.
+                Self::Byte if *letter == char::REPLACEMENT_CHARACTER => 2,
                 Self::Byte => letter.len_utf8(),
                 Self::Utf16 => letter.len_utf16(),
             };

@@ -14,12 +14,7 @@ impl Catalog {
         let mut cited: Vec<Option<BTreeSet<Name>>> = vec![None; self.identities.len()];
         for end in graph.hops.iter().flat_map(Hop::ends) {
             let columns = cited[end.dataset.0].get_or_insert_default();
-            columns.extend(
-                end.column
-                    .iter()
-                    .filter(|column| !column.is_star())
-                    .flat_map(|column| [column.root(), column.clone()]),
-            );
+            columns.extend(end.column.iter().filter(|column| !column.is_star()).cloned());
         }
         let present = (0..cited.len())
             .map(DatasetId)
@@ -51,10 +46,11 @@ impl Catalog {
         for mention in &mut graph.mentions {
             mention.columns.retain_mut(|end| {
                 renumber(end)
-                    && end
-                        .column
-                        .as_ref()
-                        .is_some_and(|column| spellings[end.dataset.0].contains(&column.root()))
+                    && end.column.as_ref().is_some_and(|column| {
+                        [column, &column.root()]
+                            .iter()
+                            .any(|name| spellings[end.dataset.0].contains(name))
+                    })
             });
         }
         graph.mentions.retain(|mention| !mention.columns.is_empty());
@@ -79,7 +75,11 @@ impl Catalog {
         let mut columns: Vec<Column> =
             schema.columns.iter().map(|column| column.column.clone()).collect();
         let mut listed: BTreeSet<Name> = columns.iter().map(|column| column.name.clone()).collect();
-        let cited: BTreeSet<&Name> = cited.collect();
+        let cited: BTreeSet<Name> = cited
+            .flat_map(|name| {
+                [name.clone(), if listed.contains(name) { name.clone() } else { name.root() }]
+            })
+            .collect();
         let dropped = schema.dropped_columns.iter().filter(|column| cited.contains(&column.name));
         // Other definitions add their columns, unless migrations or changes say what is there today.
         let is_settled = !self.alterations[id.0].is_empty()
@@ -92,7 +92,7 @@ impl Catalog {
             dropped.chain(elsewhere).filter(|column| listed.insert(column.name.clone())).cloned(),
         );
         let named = self.named[id.0].iter().filter(|name| schema.is_open && name.root() == **name);
-        for name in cited.into_iter().chain(named).collect::<BTreeSet<_>>() {
+        for name in cited.iter().chain(named).collect::<BTreeSet<_>>() {
             let is_plausible = schema.is_open || schema.position(&name.root()).is_some();
             if !listed.contains(name) {
                 columns.push(Column::new(

@@ -53,27 +53,15 @@ pub fn identify(
             namesakes.entry(last.clone()).or_default().push(Spelling { index, sighting, parts });
         }
     }
+    let parameters = Parameters::of(sightings);
     let mut names = vec![None; sightings.len()];
     let mut could_be = HashMap::new();
-    for (last_part, spellings) in &mut namesakes {
-        let is_parameter = last_part
-            .as_str()
-            .strip_prefix("${")
-            .is_some_and(|rest| rest.split_once('}').is_some_and(|(_, after)| after.is_empty()));
-        let is_parameter_of_several = is_parameter
-            && spellings.iter().any(|other| other.sighting.run != spellings[0].sighting.run);
+    for spellings in namesakes.values_mut() {
         apply_search_paths(spellings);
         let family = Family::of(spellings);
         for spelling in spellings.iter() {
-            let (mut name, candidates) = family.name_of(spelling);
-            // Each script is given its own `${target_table}`, and joining them would invent hops.
-            if is_parameter_of_several {
-                let run = spelling.sighting.run;
-                name = Name::new(&format!(
-                    "{}/{name}",
-                    run.rsplit_once('.').map_or(run, |(path, _)| path)
-                ));
-            }
+            let (name, candidates) = family.name_of(spelling);
+            let name = parameters.scoped(name, spelling.sighting);
             could_be.entry(name.clone()).or_insert(candidates);
             names[spelling.index] = Some(name);
         }
@@ -81,14 +69,15 @@ pub fn identify(
     let mut stored_at = HashMap::new();
     for (sighting, name) in sightings.iter().zip(&names) {
         if let (Some(path), Some(name)) = (sighting.storage, name) {
-            stored_at.entry(path).or_insert(name);
+            stored_at.entry(parameters.scoped(path.clone(), sighting)).or_insert(name);
         }
     }
     let mut identities: Vec<Identity> = Vec::new();
     let mut ids = HashMap::new();
     let mut id_of = |(sighting, name): (&Sighting, &Option<Name>)| {
-        let table = name.as_ref().or_else(|| stored_at.get(&sighting.parts[0]).copied());
-        let name = table.unwrap_or(&sighting.parts[0]);
+        let path = parameters.scoped(sighting.parts[0].clone(), sighting);
+        let table = name.as_ref().or_else(|| stored_at.get(&path).copied());
+        let name = table.unwrap_or(&path);
         *ids.entry(name.clone()).or_insert_with(|| {
             let aliases = aliases
                 .iter()
@@ -107,6 +96,38 @@ pub fn identify(
     };
     let ids = sightings.iter().zip(&names).map(&mut id_of).collect();
     (identities, ids)
+}
+
+/// The runs that use each name that is nothing but a placeholder. Each script is given its own
+/// `${target_table}`, and joining them would invent hops.
+struct Parameters<'s>(HashMap<&'s Name, BTreeSet<&'s str>>);
+
+impl<'s> Parameters<'s> {
+    fn of(sightings: &[Sighting<'s>]) -> Self {
+        let is_parameter = |name: &&Name| {
+            name.as_str()
+                .strip_prefix("${")
+                .and_then(|rest| rest.split_once('}'))
+                .is_some_and(|(_, after)| after.is_empty())
+        };
+        let mut runs: HashMap<_, BTreeSet<_>> = HashMap::new();
+        for sighting in sightings {
+            for name in
+                sighting.parts.last().into_iter().chain(sighting.storage).filter(is_parameter)
+            {
+                runs.entry(name).or_default().insert(sighting.run);
+            }
+        }
+        Self(runs)
+    }
+
+    fn scoped(&self, name: Name, sighting: &Sighting) -> Name {
+        if !self.0.iter().any(|(parameter, runs)| runs.len() > 1 && name.ends_with(parameter)) {
+            return name;
+        }
+        let script = sighting.run.rsplit_once('.').map_or(sighting.run, |(path, _)| path);
+        Name::new(&format!("{script}/{name}"))
+    }
 }
 
 struct Spelling<'s> {

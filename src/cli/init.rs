@@ -13,7 +13,24 @@ pub fn run(common: &Common, tool: Tool, options: &JobOptions) -> Result<Status, 
             "--column and --install-from belong to `init github` and `init gitlab`".to_owned()
         );
     }
-    let viewpoint = workspace::viewpoint(common, None)?;
+    if common.dialect.is_some() || common.min_confidence.is_some() {
+        return Err(
+            "init takes no scanning options; set `dialects` in lineage.toml, which every run reads"
+                .to_owned(),
+        );
+    }
+    let mut viewpoint = workspace::viewpoint(common, None)?;
+    let work_tree =
+        viewpoint.root.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
+    if let Some(top) =
+        work_tree.filter(|top| tool.is_ci() && common.folder.is_none() && *top != viewpoint.root)
+    {
+        let below = viewpoint.root.strip_prefix(&top).unwrap_or(&viewpoint.root).display();
+        output::warning(&format!(
+            "a CI job must stand at the top of the work tree, and scans from there; add `-C {below}` to its trace to use the lineage.toml in that folder"
+        ));
+        viewpoint.root = top;
+    }
     let shown = viewpoint.path(tool.path());
     let left_alone = |problem: String| format!("{shown} was left alone: {problem}");
     let path = within(&viewpoint.root, tool.path()).map_err(left_alone)?;

@@ -96,6 +96,17 @@ fn named(workspace: &Workspace, typed: &str, format: Format) -> Result<Vec<End>,
         let missing = ask::not_found(&workspace.scan, typed);
         match format {
             Format::Json => output::print(&json::not_found(&missing))?,
+            Format::Markdown => {
+                let mentions =
+                    missing.mentions.iter().map(|place| workspace.context().place(place));
+                let leads: Vec<String> =
+                    missing.nearest.iter().cloned().chain(mentions.take(10)).collect();
+                output::print(&render::markdown::untraced(
+                    typed,
+                    "**Not found.** The nearest names, and places that mention it:",
+                    &leads,
+                ))?;
+            }
             _ => output::print_styled(&render::list::not_found(
                 &workspace.context(),
                 typed,
@@ -186,10 +197,14 @@ fn choose(
         ));
         let mut lines = Lines::default();
         names.iter().for_each(|name| lines.add(name));
-        output::print(&if format == Format::Json {
-            json::candidates(&names)
-        } else {
-            lines.finish()
+        output::print(&match format {
+            Format::Json => json::candidates(&names),
+            Format::Markdown => render::markdown::untraced(
+                subject.trim_matches('`'),
+                "**Ambiguous.** Give one of these:",
+                &names,
+            ),
+            _ => lines.finish(),
         })?;
         return Ok(None);
     }

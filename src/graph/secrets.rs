@@ -22,12 +22,12 @@ static LITERAL: LazyLock<Regex> =
 static USER_INFO: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(://[^/@: ]*:|:thin:[^/@: ]*/)[^@ ]*@"));
 
-/// Masks the literals of an expression when it, or the column it fills, speaks of a secret.
-pub fn redact_expression<'a>(expression: &'a str, column: &str) -> Cow<'a, str> {
+/// Masks the literals of an expression that speaks of a secret, and the passwords in any other's URLs.
+pub fn redact_expression(expression: &str) -> Cow<'_, str> {
     if !expression.contains(['\'', '"', '$']) {
         return expression.into();
     }
-    if speaks_of_secret(expression) || speaks_of_secret(column) {
+    if speaks_of_secret(expression) {
         return mask_literals(expression);
     }
     USER_INFO.replace_all(expression, format!("${{1}}{MASK}@"))

@@ -65,6 +65,15 @@ fn cargo_source(place: &str) -> Result<Vec<String>, String> {
     if login.is_some_and(|(scheme, user)| scheme.starts_with("http") || user.contains(':')) {
         return Err("--install-from holds a password or token, which would be committed; give the job its credentials through git's configuration".to_owned());
     }
+    let first_part = place.split('/').next().unwrap_or("");
+    if place.starts_with('~')
+        || first_part.trim_start_matches('.').contains('.') && !first_part.contains(':')
+    {
+        return Err(
+            "--install-from takes a whole URL with its scheme, or a path that begins with / or ./"
+                .to_owned(),
+        );
+    }
     Ok(match place.split_once(':') {
         _ if place.contains("://") => vec!["--git".to_owned(), place],
         // Cargo does not take git's short form, `git@host:owner/name`.

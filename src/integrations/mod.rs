@@ -7,7 +7,7 @@ pub use ci::JobOptions;
 
 const SKILL: &str = include_str!("../../integrations/SKILL.md");
 const NEOVIM: &str = include_str!("../../integrations/neovim.lua");
-const NEOVIM_MARK: &str = "`lineage init neovim`";
+const NEOVIM_MARK: &str = "-- Written by `lineage init neovim`.";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Tool {

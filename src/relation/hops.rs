@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::value::Step;
 use super::{Doubt, Origin, Source};
 use crate::graph::{
-    ConcernKind, Confidence, End, Evidence, Hop, Job, Role, TransformKind, UNKNOWN,
-    redact_expression,
+    ConcernKind, Confidence, End, Evidence, Hop, Job, Role, TransformKind, UNKNOWN, mask_literals,
+    speaks_of_secret,
 };
 use crate::name::Name;
 
@@ -22,10 +22,9 @@ pub fn hop(origin: &Origin, target: Option<End>, job: &Arc<Job>) -> Hop {
         ..end
     });
     let column = target.as_ref().and_then(|end| end.column.as_ref()).map_or("", Name::as_str);
-    let quote = |step: &Step| match redact_expression(&step.text, column) {
-        std::borrow::Cow::Borrowed(_) => step.text.clone(),
-        std::borrow::Cow::Owned(text) => text.into(),
-    };
+    let is_secret = speaks_of_secret(column);
+    let quote =
+        |step: &Step| if is_secret { mask_literals(&step.text).into() } else { step.text.clone() };
     let mut steps: Vec<&Step> = origin.steps().collect();
     steps.reverse();
     let principal = principal_step(origin, &steps);

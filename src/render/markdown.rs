@@ -133,3 +133,14 @@ fn plain(text: &str) -> String {
     };
     text.chars().map(escape).collect()
 }
+
+/// What stands in place of a trace, so that a CI summary says what went wrong.
+pub fn untraced(target: &str, problem: &str, names: &[String]) -> String {
+    let mut lines = Lines::default();
+    lines.add(format!("# Lineage of {}", code(target)));
+    lines.gap();
+    lines.add(problem);
+    lines.gap();
+    names.iter().for_each(|name| lines.add(format!("- {}", code(name))));
+    lines.finish()
+}

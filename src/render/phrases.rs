@@ -142,7 +142,10 @@ pub fn definition(context: &Context, target: &End) -> Vec<(&'static str, String)
     let dataset = context.graph.dataset(target.dataset);
     let table_place = dataset.defined.as_ref().map(|place| context.place(place));
     let column = target.column.as_ref().map(|name| dataset.column(name));
-    let parent = target.column.as_ref().and_then(|name| dataset.column(&name.root()));
+    let parent = target
+        .column
+        .as_ref()
+        .and_then(|name| dataset.column(&name.root()).or(dataset.column(name)));
     let defined = match (column, parent.and_then(|parent| parent.defined.as_ref()), table_place) {
         (None, _, Some(place)) => {
             format!("{place} ({}, {})", dataset.kind, counted(dataset.columns.len(), "column"))

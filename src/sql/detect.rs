@@ -66,7 +66,13 @@ impl Evidence {
                 evidence.0[*dialect as usize] += cue.weight;
             }
         }
-        if let Some(dialect) = named_in(path) {
+        // MySQL's dumps hide whole statements in versioned comments.
+        if let Some(dialect) = ["/*!4", "/*!5"]
+            .iter()
+            .any(|mark| text.contains(mark))
+            .then_some(Dialect::MySql)
+            .or_else(|| named_in(path))
+        {
             evidence.0[dialect as usize] += PATH_WEIGHT;
         }
         evidence
@@ -110,6 +116,22 @@ fn shape(tokens: &[Token], position: usize, text: &str) -> Option<&'static str> 
             word.is_any(&["FROM", "JOIN", "INTO", "TABLE", "VIEW", "UPDATE", "."])
         })
     };
+    let defines_column = || {
+        let types = [
+            "BIGINT",
+            "BOOLEAN",
+            "DATE",
+            "DECIMAL",
+            "INT",
+            "INTEGER",
+            "NUMERIC",
+            "TEXT",
+            "TIMESTAMP",
+            "VARCHAR",
+        ];
+        previous.is_some_and(|before| before.is_any(&["(", ","]))
+            && next.is_some_and(|next| next.is_any(&types))
+    };
     Some(match token.kind {
         TokenKind::Text if written.starts_with('$') => "<dollar-quote>",
         TokenKind::Quoted
@@ -121,7 +143,11 @@ fn shape(tokens: &[Token], position: usize, text: &str) -> Option<&'static str> 
             "<backticked-path>"
         }
         TokenKind::Quoted if written.starts_with('`') => "<backticks>",
-        TokenKind::Quoted if follows_keyword() => "<double-quoted-table>",
+        TokenKind::Quoted
+            if follows_keyword() || defines_column() || next.is_some_and(|next| next.is(".")) =>
+        {
+            "<double-quoted-name>"
+        }
         TokenKind::Quoted
             if !token.text.contains(char::is_alphabetic)
                 || token.text.starts_with('%') && !token.text.contains(' ') =>

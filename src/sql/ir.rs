@@ -159,6 +159,8 @@ pub enum Expr {
     Column(Vec<Ident>),
     /// A column if a table has one of this name, and otherwise a constant: `SYSDATE`, `ROWNUM`.
     Pseudo(Ident),
+    /// A select item that is a string in this dialect, and would be a column in most.
+    DoubleQuoted(Ident),
     Variable(Name),
     /// `t.*` or `*` as a value.
     Row(Vec<Name>),

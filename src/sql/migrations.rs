@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::source::{split_path, stem};
 
-/// Lines that begin the "down" half of a script: goose, dbmate, sql-migrate, Play, MyBatis, node-pg-migrate.
+/// Comments that begin the halves of a script, in goose, dbmate, sql-migrate, Play, MyBatis, node-pg-migrate and tern.
 const DOWN_MARKERS: &[&str] = &[
     "+goose down",
     "migrate:down",
@@ -13,7 +13,9 @@ const DOWN_MARKERS: &[&str] = &[
     "//@undo",
     "// @undo",
     "down migration",
+    "create above / drop below",
 ];
+const UP_MARKERS: &[&str] = &["+goose up", "migrate:up", "+migrate up", "!ups", "up migration"];
 const DOWN_WORDS: &[&str] = &["down", "undo", "rollback", "revert", "downgrade"];
 
 /// Scripts that run one after another and share a schema. A script that stands alone is a sequence of one.
@@ -29,7 +31,8 @@ pub struct Sequence {
 /// A script's place in its tool's order.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Version {
-    Numbered(Vec<u128>),
+    /// The numbers of each numbered folder, then of the file.
+    Numbered(Vec<Vec<u128>>),
     /// Flyway's `R__`, which runs after all others.
     Repeatable,
 }
@@ -37,8 +40,10 @@ enum Version {
 struct Step<'a> {
     script: usize,
     version: Version,
-    /// The folder whose entries are ordered.
-    folder: &'a str,
+    /// The folder of the whole history.
+    root: &'a str,
+    /// The script's folder, less the parts that are in its version.
+    branch: String,
     is_migration: bool,
 }
 
@@ -47,10 +52,7 @@ pub fn sequences(paths: &[&str]) -> Vec<Sequence> {
     let mut families: BTreeMap<&str, Vec<Step>> = BTreeMap::new();
     for (script, path) in paths.iter().enumerate() {
         match step(script, path) {
-            Some(step) => families
-                .entry(migration_root(step.folder).unwrap_or(step.folder))
-                .or_default()
-                .push(step),
+            Some(step) => families.entry(step.root).or_default().push(step),
             None => sequences.push(Sequence {
                 scripts: vec![script],
                 is_migration: false,
@@ -63,12 +65,12 @@ pub fn sequences(paths: &[&str]) -> Vec<Sequence> {
         let numbered = steps.iter().filter(|step| step.version != Version::Repeatable);
         let mut folders_by_version: BTreeMap<&Version, HashSet<&str>> = BTreeMap::new();
         numbered.for_each(|step| {
-            _ = folders_by_version.entry(&step.version).or_default().insert(step.folder)
+            _ = folders_by_version.entry(&step.version).or_default().insert(&step.branch)
         });
         let is_split = folders_by_version.values().any(|folders| folders.len() > 1);
         let mut histories: BTreeMap<&str, Vec<&Step>> = BTreeMap::new();
         for step in &steps {
-            histories.entry(if is_split { step.folder } else { root }).or_default().push(step);
+            histories.entry(if is_split { &step.branch } else { root }).or_default().push(step);
         }
         for mut history in histories.into_values() {
             history.sort_by_key(|step| (&step.version, paths[step.script]));
@@ -96,23 +98,45 @@ fn step(script: usize, path: &str) -> Option<Step<'_>> {
                     .chars()
                     .all(|letter| letter.is_ascii_digit() || "._".contains(letter)) =>
             {
-                numbers(number).map(Version::Numbered)
+                numbers(number).map(|numbers| Version::Numbered(vec![numbers]))
             }
             _ => None,
         };
         if let Some(version) = version {
-            return Some(Step { script, version, folder, is_migration: true });
+            let root = migration_root(folder).unwrap_or(folder);
+            return Some(Step {
+                script,
+                version,
+                root,
+                branch: folder.to_owned(),
+                is_migration: true,
+            });
         }
     }
-    // Prisma and Diesel number the folder.
+    // Prisma and Diesel number a script's own folder; others sort scripts into one for each release.
     let is_in_own_folder = matches!(name, "migration" | "up");
-    let (folder, numbered_name) =
-        if is_in_own_folder { split_path(folder) } else { (folder, name) };
+    let root = migration_root(folder).filter(|root| numbers(split_path(root).1).is_none());
+    let root = root.unwrap_or(if is_in_own_folder { split_path(folder).0 } else { folder });
+    let (numbered, plain): (Vec<&str>, Vec<&str>) =
+        folder[root.len()..].split('/').partition(|part| numbers(part).is_some());
+    let version: Vec<Vec<u128>> = numbered.into_iter().chain([name]).filter_map(numbers).collect();
     let is_migration = is_in_own_folder
         || name.ends_with(".up")
         || migration_root(folder).is_some()
         || date(path).is_some_and(|_| !is_ad_hoc(folder));
-    Some(Step { script, version: Version::Numbered(numbers(numbered_name)?), folder, is_migration })
+    let branch = [root]
+        .into_iter()
+        .chain(plain)
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("/");
+    (!version.is_empty()).then_some(Step {
+        script,
+        version: Version::Numbered(version),
+        root,
+        branch,
+        is_migration,
+    })
 }
 
 /// Dated files among analyses are not a schema's history.
@@ -126,8 +150,13 @@ fn is_ad_hoc(folder: &str) -> bool {
 /// The leading numbers: `1.10_2_add_total` gives 1, 10 and 2. Trailing zeros do not count, as in Flyway.
 fn numbers(name: &str) -> Option<Vec<u128>> {
     let name = name.strip_prefix(['v', 'V']).unwrap_or(name);
-    let parts = name.split(['.', '_', '-', ' ', 'T']).map_while(|part| part.parse().ok());
-    let mut numbers: Vec<u128> = parts.collect();
+    let number = |part: &str| {
+        // `002a` sorts with 2, by its name; a date sorts as its midnight among timestamps.
+        let digits = part.strip_suffix(|letter: char| letter.is_ascii_lowercase()).unwrap_or(part);
+        let is_date = (8..14).contains(&digits.len()) && digits.starts_with("20");
+        if is_date { format!("{digits:0<14}").parse().ok() } else { digits.parse().ok() }
+    };
+    let mut numbers: Vec<u128> = name.split(['.', '_', '-', ' ', 'T']).map_while(number).collect();
     while numbers.len() > 1 && numbers.last() == Some(&0) {
         numbers.pop();
     }
@@ -139,7 +168,7 @@ fn migration_root(folder: &str) -> Option<&str> {
     let ends = folder.match_indices('/').map(|(slash, _)| slash).chain([folder.len()]);
     ends.map(|end| &folder[..end]).rfind(|candidate| {
         let name = split_path(candidate).1.to_lowercase();
-        ["migrat", "changelog", "evolutions", "flyway", "upgrade"]
+        ["migrat", "changelog", "drizzle", "evolutions", "flyway", "upgrade"]
             .iter()
             .any(|word| name.contains(word))
     })
@@ -172,6 +201,11 @@ pub fn date(path: &str) -> Option<String> {
 /// For each path, whether the script only undoes a migration.
 pub fn down_scripts(paths: &[&str]) -> Vec<bool> {
     let known: HashSet<String> = paths.iter().map(|path| path.to_lowercase()).collect();
+    let has_down_word =
+        |path: &str| stem(path).split(['_', '-', '.']).any(|word| DOWN_WORDS.contains(&word));
+    let version = |path: &str| Some((split_path(path).0.to_owned(), numbers(stem(path))?));
+    let up_versions: HashSet<_> =
+        known.iter().filter(|path| !has_down_word(path)).filter_map(|path| version(path)).collect();
     let is_down = |path: &&str| {
         let lower = path.to_lowercase();
         let (folder, name) = (split_path(&lower).0, stem(&lower));
@@ -203,22 +237,36 @@ pub fn down_scripts(paths: &[&str]) -> Vec<bool> {
                         || has_twin('_')
                         || has_twin('-'))
         };
-        is_flyway_undo || DOWN_WORDS.iter().any(is_down_by)
+        let undoes_its_number = has_down_word(&lower)
+            && version(&lower).is_some_and(|version| up_versions.contains(&version));
+        is_flyway_undo || undoes_its_number || DOWN_WORDS.iter().any(is_down_by)
     };
     paths.iter().map(is_down).collect()
 }
 
-/// The text before a script's "down" marker.
-pub fn up_section(text: &str) -> &str {
-    let mut length = 0;
-    for line in text.split_inclusive('\n') {
-        if line.starts_with("--") || line.starts_with('#') {
-            let comment = line.trim_start_matches(['-', '#', ' ', '\t']).to_ascii_lowercase();
-            if DOWN_MARKERS.iter().any(|marker| comment.starts_with(marker)) {
-                break;
-            }
+/// The text with its "down" half blanked, so that the rest keeps its lines.
+pub fn up_section(text: &str) -> String {
+    let mut is_down = false;
+    let kept = |line| {
+        if let Some(comment) = section_comment(line) {
+            is_down = DOWN_MARKERS.contains(&comment.as_str())
+                || is_down && !UP_MARKERS.contains(&comment.as_str());
         }
-        length += line.len();
-    }
-    &text[..length]
+        if is_down { "\n" } else { line }
+    };
+    text.split_inclusive('\n').map(kept).collect()
+}
+
+/// A line's comment in lower case, without the options that may follow a marker.
+fn section_comment(line: &str) -> Option<String> {
+    let comment = line
+        .strip_prefix("--")
+        .or(line.strip_prefix('#'))?
+        .trim_matches(['-', '#', ' ', '\t', '\n']);
+    let words = comment
+        .split_whitespace()
+        .take(8)
+        .map(str::to_ascii_lowercase)
+        .filter(|word| !word.contains("transaction"));
+    Some(words.collect::<Vec<_>>().join(" "))
 }

@@ -70,6 +70,7 @@ fn a_wrong_configuration_names_its_fault() {
         ("exclude = 'a'", "lineage.toml: line 1: invalid type"),
         ("exclude = ['a[']", "the pattern `a[` is wrong"),
         ("dialects = { 'a' = 'cobol' }", "unknown dialect `cobol`"),
+        ("exclude = ['!a']", "cannot take a path back"),
         ("exclude = [", "lineage.toml: line 1"),
     ];
     for (configuration, message) in faults {

@@ -47,10 +47,25 @@ fn definitions_constraints_and_comments() {
 fn select_lists_aliases_filters_and_write_lists() {
     let sql = "CREATE VIEW v AS SELECT sum(‸s.‸a) AS ‸x, ‸b FROM s WHERE c‸ > 0 GROUP BY ‸b;
         INSERT INTO t (‸k, y) SELECT a, b AS ‸ignored FROM s ON CONFLICT (‸k) DO UPDATE SET ‸z = 1;
-        SELECT body ->> '‸sku', a + 1 AS ‸shown FROM s;";
+        SELECT body ->> '‸sku', a + 1 AS ‸shown FROM s;
+        COPY t (‸k) FROM 'in.csv';";
     assert_eq!(
         traced(sql, "char"),
-        ["s.a", "s.a", "v.x", "s.b", "s.c", "s.b", "t.k", "t.y", "t.k", "t.z", "s.body.sku", "s.a"]
+        [
+            "s.a",
+            "s.a",
+            "v.x",
+            "s.b",
+            "s.c",
+            "s.b",
+            "t.k",
+            "t.y",
+            "t.k",
+            "t.z",
+            "s.body.sku",
+            "s.a",
+            "t.k"
+        ]
     );
 }
 
@@ -107,6 +122,16 @@ fn a_byte_order_mark_and_crlf_move_no_column() {
     let repository = Repository::of_sql("\u{feff}SELECT a,b,\r\nc,d FROM s;");
     let at = |place| end(&repository.json(&["--at", place, "--column-unit", "byte"])["target"]);
     assert_eq!(["a.sql:1:8", "a.sql:1:10", "a.sql:2:3"].map(at), ["s.a", "s.b", "s.d"]);
+}
+
+#[test]
+fn a_stray_latin1_byte_counts_as_an_editor_holds_it() {
+    let repository = Repository::new(&[]);
+    repository.write("a.sql", b"SELECT /* \xe9 \xe9 \xe9 */ a,b,c FROM s;");
+    assert_eq!(
+        end(&repository.json(&["--at", "a.sql:1:25", "--column-unit", "byte"])["target"]),
+        "s.b"
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `lineage init` and `lineage completions`. `tests/interop` tries the files on their real hosts.
 
-use crate::repository::Repository;
+use crate::repository::{Repository, command, outcome};
 
 const TOOLS: [(&str, &str); 8] = [
     ("claude", ".claude/skills/lineage/SKILL.md"),
@@ -102,6 +102,13 @@ fn a_file_that_cannot_take_our_part_is_left_alone() {
 }
 
 #[test]
+fn a_ci_job_goes_to_the_top_of_the_work_tree() {
+    let repository = Repository::new(&[(".git/HEAD", ""), ("sub/lineage.toml", "")]);
+    let outcome = outcome(&mut command(&repository.path("sub"), &["init", "github"]));
+    assert!(outcome.stderr.contains("add `-C sub`") && repository.path(path_of("github")).exists());
+}
+
+#[test]
 fn placeholders_are_warned_of_and_filled_by_a_later_run() {
     for tool in ["github", "gitlab"] {
         let repository = Repository::of_sql("CREATE TABLE orders (id int);");
@@ -138,6 +145,8 @@ fn options_that_would_do_harm_in_a_job_are_refused() {
         ["github", "--column", "${{ secrets.KEY }}"],
         ["github", "--column", "a\nb"],
         ["gitlab", "--install-from", "https://me:hunter2@git.example/l"],
+        ["github", "--install-from", "git.example/l"],
+        ["github", "--dialect", "mysql"],
         ["zed", "--column", "a"],
     ];
     for arguments in wrong {

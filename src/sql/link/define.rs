@@ -82,6 +82,9 @@ impl Run<'_> {
     fn define(&mut self, dataset: DatasetId, mut schema: Schema) {
         self.scratch.remove(&dataset);
         self.forget_view(dataset);
+        if schema.kind == DatasetKind::Table {
+            self.start_afresh(&End::whole(dataset));
+        }
         if schema.kind == DatasetKind::View {
             self.view_jobs.insert(dataset, self.job.clone());
         } else if let Some(date) = self.date() {
@@ -235,6 +238,9 @@ impl Run<'_> {
         };
         let place =
             named.map_or_else(|| self.job.place.clone(), |column| self.place(column.span.line));
+        if let Some(column) = named.filter(|_| !matches!(change, Change::Retype(_))) {
+            self.start_afresh(&End::column(dataset, column.name.clone()));
+        }
         let alteration = Alteration { change: schema_change, place, date: self.date() };
         let mut schema = self.schema(dataset);
         Rc::make_mut(&mut schema).apply(&alteration);

@@ -43,6 +43,16 @@ impl Run<'_> {
                 self.column(std::slice::from_ref(name), scope)
             }
             Expr::Pseudo(_) => Value::of(Source::Code),
+            Expr::DoubleQuoted(text) => {
+                if self.known_in(&scope.joined, &text.name).is_some() {
+                    let message = format!(
+                        "a double-quoted select item is a string in {}; if it is a column, set the dialect",
+                        self.dialect()
+                    );
+                    self.report(DiagnosticKind::Unresolved, text.span.line, message);
+                }
+                Value::of(Source::Code)
+            }
             Expr::Variable(name) => self.variable(name).unwrap_or_else(|| Value::of(Source::Code)),
             Expr::Row(table) if table.is_empty() => scope.joined.row(),
             Expr::Row(table) => scope

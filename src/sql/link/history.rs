@@ -9,38 +9,42 @@ use crate::catalog::Schema;
 use crate::graph::{DatasetId, End};
 use crate::name::Name;
 use crate::relation::Slot;
+use crate::source::stem;
 use crate::sql::ir::Action;
 
 impl Run<'_> {
-    fn rewrite_ends(&mut self, rewrite: impl Fn(&mut End)) {
-        self.drafts
+    fn rewrite_ends(&mut self, dataset: DatasetId, rewrite: impl Fn(&mut End)) {
+        let ends = self
+            .drafts
             .iter_mut()
             .flat_map(|draft| draft.hop.ends_mut())
-            .chain(self.mentions.ends_mut())
-            .for_each(&rewrite);
-        let rewritten = |(dataset, column)| {
+            .chain(self.mentions.ends_mut());
+        ends.filter(|end| end.dataset == dataset).for_each(&rewrite);
+        let columns = (dataset, Name::new(""))..(DatasetId(dataset.0 + 1), Name::new(""));
+        for (_, column) in self.outcome.named.extract_if(columns, |_| true).collect::<Vec<_>>() {
             let mut end = End::column(dataset, column);
             rewrite(&mut end);
-            end.column.map(|column| (end.dataset, column))
-        };
-        self.outcome.named =
-            std::mem::take(&mut self.outcome.named).into_iter().filter_map(rewritten).collect();
+            self.outcome.named.extend(end.column.map(|column| (end.dataset, column)));
+        }
     }
 
     fn move_ends(&mut self, from: DatasetId, to: DatasetId) {
-        self.rewrite_ends(|end| end.dataset = if end.dataset == from { to } else { end.dataset });
+        self.rewrite_ends(from, |end| end.dataset = to);
     }
 
     pub fn rename_column(&mut self, dataset: DatasetId, from: &Name, to: &Name) {
-        self.rewrite_ends(|end| {
-            if let Some(column) = end
-                .column
-                .as_mut()
-                .filter(|column| end.dataset == dataset && column.root() == *from)
-            {
+        self.rewrite_ends(dataset, |end| {
+            if let Some(column) = end.column.as_mut().filter(|column| column.root() == *from) {
                 *column = column.below(from).map_or_else(|| to.clone(), |field| to.nested(&field));
             }
         });
+    }
+
+    /// A migration that uses a dropped name again does not bring back what was written under it.
+    pub fn start_afresh(&mut self, name: &End) {
+        if self.is_migration() && self.is_gone(name) {
+            self.remove_hops_of_the_dropped();
+        }
     }
 
     pub fn rename(&mut self, from: DatasetId, to: DatasetId, may_be_other_object: bool) {
@@ -144,7 +148,7 @@ impl Run<'_> {
         }
     }
 
-    /// Whether this script, among numbered steps, only drops most of what the others built.
+    /// Whether this script, among numbered steps, only drops: all that the others built, or by its name to clean up.
     pub fn is_teardown(&self) -> bool {
         let mut dropped = HashSet::new();
         for statement in &self.planned.script.statements {
@@ -156,7 +160,11 @@ impl Run<'_> {
         }
         let built = &self.contribution.definitions;
         dropped.retain(|dataset| built.contains_key(dataset));
-        !self.is_migration() && dropped.len() > 1 && dropped.len() * 2 > built.len()
+        let name = stem(&self.planned.script.path).to_lowercase();
+        let is_named_so = ["clean", "destroy", "reset", "teardown", "uninstall"]
+            .iter()
+            .any(|word| name.contains(word));
+        !self.is_migration() && (is_named_so || dropped.len() == built.len())
     }
 
     /// Leaves the hops that concern today's schema.
@@ -169,7 +177,11 @@ impl Run<'_> {
                 self.move_ends(new, old);
             }
         }
-        // A dropped column stays as long as its value lives on in another.
+        self.remove_hops_of_the_dropped();
+    }
+
+    /// A dropped column stays as long as its value lives on in another.
+    fn remove_hops_of_the_dropped(&mut self) {
         let mut needed: HashSet<End> = HashSet::new();
         let mut is_kept = vec![false; self.drafts.len()];
         let mut is_growing = true;

@@ -7,6 +7,7 @@ use sqlparser::ast::{self, BinaryOperator as Operator, Expr as Node};
 use super::functions::has_role;
 use super::{Lowered, Lowering};
 use crate::graph::TransformKind::{Calculation, Condition};
+use crate::name::Name;
 use crate::sql::Dialect;
 use crate::sql::ir::{Expr, Ident};
 use crate::sql::script::TokenKind;
@@ -110,7 +111,9 @@ impl Lowering<'_, '_> {
             Node::GroupingSets(sets) | Node::Cube(sets) | Node::Rollup(sets) => {
                 self.computed(sets.iter().flatten())
             }
-            Node::Tuple(items) => self.computed(items),
+            Node::Tuple(items) => {
+                Ok(Expr::Record(self.exprs(items)?.into_iter().map(|item| (None, item)).collect()))
+            }
             Node::Struct { values, fields } => self.record(values.iter(), fields),
             Node::Dictionary(fields) => {
                 let field = |field: &ast::DictionaryField| {
@@ -121,7 +124,7 @@ impl Lowering<'_, '_> {
             Node::Map(map) => {
                 self.computed(map.entries.iter().flat_map(|entry| [&*entry.key, &*entry.value]))
             }
-            Node::Array(array) => Ok(Expr::Passed(Calculation, self.exprs(&array.elem)?)),
+            Node::Array(array) => self.array(&array.elem),
             Node::MatchAgainst { columns, .. } => {
                 let columns = columns.iter().map(|column| self.path(column).map(Expr::Column));
                 Ok(Expr::Computed(Calculation, columns.collect::<Lowered<_>>()?))
@@ -315,6 +318,31 @@ impl Lowering<'_, '_> {
             ),
             None => Expr::Passed(Calculation, vec![collection, index_value]),
         })
+    }
+
+    /// Records line up by position, under the names of the array's type or else of its first element.
+    fn array(&mut self, elements: &[Node]) -> Lowered<Expr> {
+        let outer = self.touched.take();
+        let mut elements = self.exprs(elements)?;
+        let before = &self.tokens[..self.touched.map_or(0, |(first, _)| first)];
+        let declared = before
+            .iter()
+            .rfind(|token| token.is("["))
+            .and_then(|open| self.declared_fields.get(&open.start));
+        let names: Vec<Option<Name>> = match (declared, elements.first()) {
+            (Some(names), _) => names.iter().cloned().map(Some).collect(),
+            (None, Some(Expr::Record(fields))) => {
+                fields.iter().map(|(name, _)| name.clone()).collect()
+            }
+            _ => Vec::new(),
+        };
+        for element in &mut elements {
+            if let Expr::Record(fields) = element {
+                fields.iter_mut().zip(&names).for_each(|(field, name)| field.0 = name.clone());
+            }
+        }
+        self.touched = super::extent::including(outer, self.touched);
+        Ok(Expr::Passed(Calculation, elements))
     }
 
     fn membership(&mut self, member: &Node, collection: &ast::InTarget) -> Lowered<Expr> {

@@ -11,6 +11,9 @@ mod query;
 mod repair;
 mod write;
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use sqlparser::ast;
 
 pub use repair::{multi_insert_arms, split_select_into};
@@ -20,14 +23,19 @@ use super::ir::{Body, Expr, Ident, Query, Term};
 use super::script::{Token, TokenKind, source_text};
 use super::tables::Tables;
 use super::{Dialect, Unreadable};
-use crate::graph::{DiagnosticKind, UNKNOWN, mask_literals, speaks_of_secret};
+use crate::graph::{DiagnosticKind, UNKNOWN, mask_literals, redact_expression, speaks_of_secret};
 use crate::name::Name;
+use crate::wording::shortened;
+
+/// Generated SQL has expressions of a megabyte, which each of a thousand hops would repeat.
+const MAX_EXPRESSION_CHARACTERS: usize = 2000;
 
 type Lowered<T> = Result<T, Unreadable>;
 
 pub struct Lowering<'l, 'a> {
     tokens: Vec<Token<'a>>,
     extents: Extents,
+    declared_fields: HashMap<u32, Vec<Name>>,
     source: &'l str,
     dialect: Dialect,
     tables: &'l mut Tables,
@@ -57,9 +65,11 @@ impl<'l, 'a> Lowering<'l, 'a> {
         dialect: Dialect,
         tables: &'l mut Tables,
     ) -> Self {
-        let tokens = repair::repaired(tokens, dialect);
+        let (declared_fields, tokens) =
+            (repair::declared_fields(tokens), repair::repaired(tokens, dialect));
         Self {
             extents: Extents::new(&tokens),
+            declared_fields,
             has_secret_key: tokens
                 .iter()
                 .any(|token| token.kind == TokenKind::Text && speaks_of_secret(&token.text)),
@@ -90,8 +100,14 @@ impl<'l, 'a> Lowering<'l, 'a> {
     /// The tokens as one expression.
     pub fn whole_term(&mut self) -> Lowered<Term> {
         let expr = parse::parse(&self.tokens, self.dialect, &|parser| parser.parse_expr())?;
-        let text = source_text(&self.tokens, self.source).into();
+        let text = self.quoted(&self.tokens);
         Ok(Term { expr: self.expr(&expr)?, text, line: self.tokens[0].line })
+    }
+
+    /// The text that hops will cite for `tokens`.
+    fn quoted(&self, tokens: &[Token]) -> Arc<str> {
+        shortened(&redact_expression(&source_text(tokens, self.source)), MAX_EXPRESSION_CHARACTERS)
+            .into()
     }
 
     /// Counts the token at `span` as part of the current term.
@@ -153,11 +169,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
         let term = match self.touched {
             Some(touched) => {
                 let tokens = &self.tokens[self.extents.around(&self.tokens, touched, limit)];
-                Term {
-                    expr: Expr::Constant,
-                    text: source_text(tokens, self.source).into(),
-                    line: tokens[0].line,
-                }
+                Term { expr: Expr::Constant, text: self.quoted(tokens), line: tokens[0].line }
             }
             None => Term {
                 expr: Expr::Constant,

@@ -217,6 +217,15 @@ impl Lowering<'_, '_> {
             return self.aliased(right, &ast::Ident::with_span(label.span, text));
         }
         let term = self.term(node)?;
+        if let Node::Value(value) = node
+            && let Some(token) =
+                self.token(value.span).filter(|_| self.source_of(value.span).starts_with('"'))
+        {
+            return Ok(Item::Value {
+                term: Term { expr: Expr::DoubleQuoted(super::ident(token)), ..term },
+                alias: None,
+            });
+        }
         let is_spliced = |name: &ast::Ident| {
             self.token(name.span).is_some_and(|token| token.kind == TokenKind::Placeholder)
         };

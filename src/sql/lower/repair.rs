@@ -1,7 +1,10 @@
 //! Every rewriting of a statement that lets sqlparser read it. Tokens keep their places throughout.
 
+use std::collections::HashMap;
+
+use crate::name::Name;
 use crate::sql::Dialect;
-use crate::sql::script::{Cursor, Token, TokenKind, closing, outermost};
+use crate::sql::script::{Cursor, Token, TokenKind, closing, outermost, split_list};
 
 /// Clauses that say nothing about values. One that ends in `(` takes its group with it.
 const IDLE_CLAUSES: &[&str] = &[
@@ -181,17 +184,32 @@ fn static_method(cursor: &mut Cursor) -> bool {
 
 /// `ARRAY<STRUCT<a INT64>>[…]` as `[…]`.
 fn array_element_type(cursor: &mut Cursor) -> bool {
-    if !cursor.at("ARRAY <") {
-        return false;
-    }
+    array_type(cursor.rest).map(|data_type| cursor.rest = &cursor.rest[data_type.len()..]).is_some()
+}
+
+/// The `ARRAY<…>` that `tokens` begin with, if a `[` follows it.
+fn array_type<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
     let mut depth = 0;
     let closes_type = |token: &Token| {
         depth +=
             i32::from(token.is("<")) - i32::from(token.is(">")) - 2 * i32::from(token.is(">>"));
         depth <= 0
     };
-    let after = cursor.rest[1..].iter().position(closes_type).map(|end| &cursor.rest[end + 2..]);
-    after.filter(|rest| Cursor::new(rest).at("[")).map(|rest| cursor.rest = rest).is_some()
+    let length = 2 + Cursor::new(tokens)
+        .at("ARRAY <")
+        .then(|| tokens[1..].iter().position(closes_type))??;
+    tokens.get(length)?.is("[").then_some(&tokens[..length])
+}
+
+/// The field names that each dropped `ARRAY<STRUCT<…>>` declares, by the offset of its `[`.
+pub fn declared_fields(tokens: &[Token]) -> HashMap<u32, Vec<Name>> {
+    let fields = |position: usize| {
+        let data_type = array_type(&tokens[position..])
+            .filter(|data_type| Cursor::new(data_type).at("ARRAY < STRUCT <"))?;
+        let names = split_list(&data_type[4..]).into_iter().map(|field| Name::new(&field[0].text));
+        Some((tokens[position + data_type.len()].start, names.collect()))
+    };
+    (0..tokens.len()).filter_map(fields).collect()
 }
 
 /// `IDENTIFIER($name)` and `TABLE($name)` as `$name`, and `IDENTIFIER('shop.orders')` as `shop.orders`.

@@ -68,6 +68,12 @@ impl Reader<'_> {
         if cursor.eat("SESSION SET CURRENT_SCHEMA =") {
             return self.read_use(cursor);
         }
+        if (cursor.at("SCHEMA") || cursor.at("DATABASE")) && cursor.clone().seek("RENAME TO") {
+            return Err(Unreadable::new(
+                self.line,
+                "tables are not followed into a renamed schema",
+            ));
+        }
         let is_view = cursor.at("VIEW");
         if !cursor.eat_any(DATASET_KINDS) {
             return Ok(());

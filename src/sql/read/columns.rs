@@ -1,7 +1,7 @@
 //! Column definitions, as `CREATE TABLE` and `ALTER TABLE` list them.
 
 use super::{Read, Reader};
-use crate::graph::redact_expression;
+use crate::graph::{mask_literals, redact_expression, speaks_of_secret};
 use crate::name::Name;
 use crate::sql::ir::{ColumnDefinition, Create, Usage};
 use crate::sql::lower::ident;
@@ -81,7 +81,12 @@ impl Reader<'_> {
             (Some((_, word)), _) => Some(word.text.to_string()),
             (None, Some(value)) if !value[0].is("NULL") => {
                 let value = source_text(value, self.source);
-                Some(format!("DEFAULT {}", redact_expression(&value, name.name.as_str())))
+                let value = if speaks_of_secret(name.name.as_str()) {
+                    mask_literals(&value)
+                } else {
+                    redact_expression(&value)
+                };
+                Some(format!("DEFAULT {value}"))
             }
             _ => None,
         };

@@ -109,6 +109,9 @@ pub(super) fn obstacle(tokens: &[Token]) -> Option<(DiagnosticKind, Unreadable)>
                 DiagnosticKind::Template,
                 Unreadable::new(line, "templates are not rendered"),
             )),
+            TokenKind::Quoted if token.text.is_empty() => {
+                unparsed(token, format!("a quoted name on line {line} is empty"))
+            }
             TokenKind::Unclosed => {
                 unparsed(token, format!("a quote or comment on line {line} is never closed"))
             }

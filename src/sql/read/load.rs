@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::create::all_of;
 use super::{Read, Reader};
+use crate::source::Span;
 use crate::sql::Unreadable;
 use crate::sql::ir::{
     Action, Body, Expr, Factor, Ident, Input, Insert, Item, Query, Rows, Select, TableRef, Term,
@@ -141,7 +142,7 @@ impl Reader<'_> {
             span: token.span(),
         };
         let factor = Factor {
-            columns: fields.iter().map(|field| field_name(&field[0])).collect(),
+            columns: fields.iter().map(|field| unwritten(&field_name(&field[0]))).collect(),
             ..Input::Table(file).into()
         };
         let mut terms = Vec::new();
@@ -156,7 +157,7 @@ impl Reader<'_> {
                     ),
                 );
             } else {
-                columns.push(name.clone());
+                columns.push(ident(&field[0]));
                 terms.push(column_term(name));
             }
         }
@@ -216,7 +217,8 @@ impl Reader<'_> {
     }
 
     fn rows_of(&self, file: TableRef, columns: &[Ident], verb: &str) -> Query {
-        let factor = Factor { columns: columns.to_vec(), ..Input::Table(file).into() };
+        let columns: Vec<Ident> = columns.iter().map(unwritten).collect();
+        let factor = Factor { columns: columns.clone(), ..Input::Table(file).into() };
         if columns.is_empty() {
             all_of(factor, verb, self.line)
         } else {
@@ -231,6 +233,11 @@ fn is_location(token: &Token) -> bool {
 
 fn names_in(list: Option<&[Token]>) -> Vec<Ident> {
     list.map(split_list).unwrap_or_default().iter().map(|entry| ident(&entry[0])).collect()
+}
+
+/// A file's column takes the name of the table's, but the text is no mention of it.
+fn unwritten(column: &Ident) -> Ident {
+    Ident { name: column.name.clone(), span: Span { end: column.span.start, ..column.span } }
 }
 
 fn column_term(column: &Ident) -> Term {

@@ -94,7 +94,7 @@ pub fn read(
     variables: &Variables,
     is_test: bool,
 ) -> Script {
-    let source = migrations::up_section(text);
+    let source = &migrations::up_section(text);
     let mut reader = Reader {
         source,
         tables: Tables::new(dialect),

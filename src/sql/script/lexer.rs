@@ -100,7 +100,7 @@ impl<'a> Lexer<'a> {
         let rest = self.rest();
         let starts_line = self.last_token_line != self.line;
         let ends_with_line = rest.starts_with("--")
-            || rest.starts_with("//") && self.dialect == Dialect::Snowflake
+            || rest.starts_with("//") && (self.dialect == Dialect::Snowflake || starts_line)
             || rest.starts_with('#')
                 && self.dialect.comments_with_hash()
                 && !rest.starts_with("#{")
