@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::search::{Phrase, search};
+use super::search::{self, Phrase};
 use super::trace::{Direction, StopReason, Trace};
 use crate::graph::{
     ConcernKind, Dataset, DatasetId, Diagnostic, DiagnosticKind, End, Graph, TransformKind,
@@ -140,15 +140,7 @@ fn mentioned(scan: &Scan, ends: &[&End]) -> Option<Concern> {
     let phrases: Vec<Phrase> = ends.iter().map(|end| phrase(&scan.graph, end)).collect();
     let files =
         scan.sources.files.iter().filter(|file| file.kind == FileKind::Other && !file.is_test);
-    let mut found = search(files, &phrases);
-    found.sort();
-    let mut files_seen = BTreeSet::new();
-    found.retain(|(_, place)| files_seen.insert(place.file.clone()));
-    concern(
-        ConcernKind::Mentioned,
-        "also mentioned, not traced",
-        found.into_iter().map(|(_, place)| place),
-    )
+    concern(ConcernKind::Mentioned, "also mentioned, not traced", search::places(files, &phrases))
 }
 
 fn of_hops(trace: &Trace) -> Vec<Concern> {
@@ -238,7 +230,7 @@ fn untested(scan: &Scan, trace: &Trace) -> Option<Concern> {
         .collect();
     let phrases: Vec<Phrase> =
         written.iter().filter(|_| !tests.is_empty()).map(|end| phrase(&scan.graph, end)).collect();
-    let tested: BTreeSet<&End> = search(tests.into_iter(), &phrases)
+    let tested: BTreeSet<&End> = search::search(tests.into_iter(), &phrases)
         .into_iter()
         .map(|(position, _)| written[position])
         .collect();

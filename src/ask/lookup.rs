@@ -175,15 +175,11 @@ pub fn not_found(scan: &Scan, text: &str) -> NotFound {
     scored.sort_by(|(one, _), (other, _)| other.total_cmp(one));
     let files =
         scan.sources.files.iter().filter(|file| file.kind != FileKind::Inert && !file.is_test);
-    let mut mentions =
-        search::search(files, &[Phrase::new(table, wanted), Phrase::new(None, wanted)]);
     // Files that name the table too come first.
-    mentions.sort();
-    let mut seen = std::collections::HashSet::new();
-    mentions.retain(|(_, place)| seen.insert(place.file.clone()));
+    let mentions = search::places(files, &[Phrase::new(table, wanted), Phrase::new(None, wanted)]);
     NotFound {
         nearest: scored.iter().take(NEAREST_NAMES).map(|(_, end)| spelling(graph, end)).collect(),
-        mentions: mentions.into_iter().map(|(_, place)| place).collect(),
+        mentions,
     }
 }
 

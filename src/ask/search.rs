@@ -1,5 +1,7 @@
 //! The plain search that stands behind the analysis.
 
+use std::collections::HashSet;
+
 use rayon::prelude::*;
 use regex::Regex;
 
@@ -60,29 +62,26 @@ impl Phrase {
         Self { dataset: dataset.map(Word::new), column: Word::new(column) }
     }
 
-    /// The line of the column's mention that is nearest to one of the dataset.
-    fn line_in(&self, text: &str) -> Option<u32> {
-        let offset = match &self.dataset {
-            None => self.column.offsets(text).next()?,
+    /// How far the column's nearest mention is from one of the dataset, and its line.
+    fn nearest_in(&self, text: &str) -> Option<(usize, u32)> {
+        let (distance, offset) = match &self.dataset {
+            None => (0, self.column.offsets(text).next()?),
             Some(dataset) => {
                 let anchors: Vec<usize> = dataset.offsets(text).collect();
                 anchors.first()?;
-                let distance = |offset: &usize| {
-                    let next = anchors.partition_point(|anchor| anchor < offset);
-                    anchors[next.saturating_sub(1)..]
-                        .iter()
-                        .take(2)
-                        .map(|anchor| anchor.abs_diff(*offset))
-                        .min()
+                let with_distance = |offset: usize| {
+                    let next = anchors.partition_point(|anchor| *anchor < offset);
+                    let around = anchors[next.saturating_sub(1)..].iter().take(2);
+                    Some((around.map(|anchor| anchor.abs_diff(offset)).min()?, offset))
                 };
-                self.column.offsets(text).min_by_key(distance)?
+                self.column.offsets(text).filter_map(with_distance).min()?
             }
         };
-        Some(text[..offset].matches('\n').count() as u32 + 1)
+        Some((distance, text[..offset].matches('\n').count() as u32 + 1))
     }
 }
 
-/// Each phrase, by position, with one place in each file that has it.
+/// Each phrase, by position, with one place in each file that has it. Close mentions come first.
 pub fn search<'s>(
     files: impl Iterator<Item = &'s SourceFile>,
     phrases: &[Phrase],
@@ -90,12 +89,22 @@ pub fn search<'s>(
     let files: Vec<&SourceFile> = files.filter(|_| !phrases.is_empty()).collect();
     let in_file = |file: &&SourceFile| {
         let text = text_of(file).unwrap_or_default();
-        let place = |(position, phrase): (usize, &Phrase)| {
-            Some((position, Place { file: file.path.clone(), line: phrase.line_in(&text)? }))
+        let found = |(position, phrase): (usize, &Phrase)| {
+            let (distance, line) = phrase.nearest_in(&text)?;
+            Some((position, distance, Place { file: file.path.clone(), line }))
         };
-        phrases.iter().enumerate().filter_map(place).collect::<Vec<_>>()
+        phrases.iter().enumerate().filter_map(found).collect::<Vec<_>>()
     };
-    files.par_iter().flat_map_iter(in_file).collect()
+    let mut found: Vec<_> = files.par_iter().flat_map_iter(in_file).collect();
+    found.sort();
+    found.into_iter().map(|(position, _, place)| (position, place)).collect()
+}
+
+/// The first place in each file that has any of the phrases.
+pub fn places<'s>(files: impl Iterator<Item = &'s SourceFile>, phrases: &[Phrase]) -> Vec<Place> {
+    let mut seen = HashSet::new();
+    let places = search(files, phrases).into_iter().map(|(_, place)| place);
+    places.filter(|place| seen.insert(place.file.clone())).collect()
 }
 
 fn text_of(file: &SourceFile) -> Option<String> {

@@ -13,7 +13,8 @@ fn regex(pattern: &str) -> Regex {
 
 static SECRET_WORD: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
-        r"(?i-u)passw|passphrase|pwd|secret|token|credential|crypt|hmac|bearer|authorization",
+        r"(?i-u)passw|passphrase|pwd|secrets?(?:\b|_)|token\b|credential|hmac|bearer|authorization",
+        r"|(?:\b|en|de)crypt(?:\b|_|by)",
         r"|(?:api|access|private|account|license|signing)[_ -]?key|(?:\b|_)(?:pass|pw)\b|[?&]sig=",
     ))
 });

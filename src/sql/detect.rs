@@ -116,6 +116,11 @@ fn shape(tokens: &[Token], position: usize, text: &str) -> Option<&'static str> 
             word.is_any(&["FROM", "JOIN", "INTO", "TABLE", "VIEW", "UPDATE", "."])
         })
     };
+    let is_operand = || {
+        previous.is_some_and(|before| {
+            before.is_any(&["(", ",", "=", "<>", "!=", "LIKE", "THEN", "ELSE"])
+        })
+    };
     let defines_column = || {
         let types = [
             "BIGINT",
@@ -149,8 +154,8 @@ fn shape(tokens: &[Token], position: usize, text: &str) -> Option<&'static str> 
             "<double-quoted-name>"
         }
         TokenKind::Quoted
-            if !token.text.contains(char::is_alphabetic)
-                || token.text.starts_with('%') && !token.text.contains(' ') =>
+            if is_operand()
+                && (!token.text.contains(char::is_alphanumeric) || token.text.starts_with('%')) =>
         {
             "<double-quoted-text>"
         }

@@ -37,6 +37,13 @@ fn passwords_and_tokens_reach_no_output() {
 }
 
 #[test]
+fn a_word_that_only_resembles_a_secret_masks_nothing() {
+    let expression = "token_address || crypto_name || secretary || 'x'";
+    let repository = Repository::of_sql(&format!("SELECT {expression} FROM s;"));
+    assert!(repository.stdout(&["export"]).contains(expression));
+}
+
+#[test]
 fn markup_and_control_codes_stay_text() {
     let repository = Repository::of_sql(
         "CREATE VIEW \"</text><script>\u{1b}[31m|`\" AS SELECT a || '\"]; x -> y; \u{7}\\\n```<b>&amp;' AS x FROM s;",

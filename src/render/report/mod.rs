@@ -18,6 +18,8 @@ const BRIEF_ENTRIES: usize = 14;
 /// The target's own neighbours are all listed, up to this many.
 const NEIGHBOUR_ENTRIES: usize = 100;
 const LINES_OF_A_KIND: usize = 3;
+/// Beyond this, each place of a concern gets a line.
+const CONCERN_WIDTH: usize = 200;
 const MENTIONED_PLACES: usize = 8;
 const SMALL_TRACE_NODES: usize = 3;
 
@@ -168,11 +170,19 @@ pub fn append_confidence(lines: &mut Lines, context: &Context, trace: &Trace) ->
             lines.add(format!("  ⚠ untested: {}", concern.message));
         } else {
             is_folded |= concern.evidence.len() > context.most(most);
-            lines.add(format!(
-                "  ⚠ {}: {}",
-                concern.message,
-                context.places(&concern.evidence, most)
-            ));
+            let line =
+                format!("  ⚠ {}: {}", concern.message, context.places(&concern.evidence, most));
+            if line.chars().count() <= CONCERN_WIDTH || concern.evidence.len() == 1 {
+                lines.add(line);
+                continue;
+            }
+            lines.add(format!("  ⚠ {}:", concern.message));
+            let (shown, rest) =
+                concern.evidence.split_at(context.most(most).min(concern.evidence.len()));
+            shown.iter().for_each(|place| lines.add(format!("      {}", context.place(place))));
+            if !rest.is_empty() {
+                lines.add(format!("      and {} more", rest.len()));
+            }
         }
     }
     is_folded

@@ -145,6 +145,18 @@ impl Lowering<'_, '_> {
     fn reference(&mut self, parts: &[ast::Ident]) -> Expr {
         let kind = self.token(parts[0].span).map(|token| token.kind);
         let mut path: Vec<Ident> = parts.iter().map(|part| self.ident(part)).collect();
+        // `` `project.dataset.table`.column ``
+        if self.dialect == Dialect::BigQuery && path.len() > 1 {
+            let table = path.remove(0);
+            path.splice(
+                ..0,
+                table
+                    .name
+                    .as_str()
+                    .split('.')
+                    .map(|part| Ident { name: part.into(), span: table.span }),
+            );
+        }
         if self.lambda_parameters.contains(&path[0].name) {
             return Expr::Constant;
         }

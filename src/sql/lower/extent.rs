@@ -117,6 +117,7 @@ impl Extents {
                 outer_clauses.push(clause_depth);
                 let opens_list = match &tokens[..position] {
                     [.., distinct, on] if distinct.is("DISTINCT") => on.is("ON"),
+                    [.., star, modifier] if modifier.is("REPLACE") => star.is_any(&["*", ")"]),
                     before => before.last().is_some_and(|keyword| keyword.is_any(LISTS)),
                 };
                 if opens_list {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::{Read, Reader};
 use crate::graph::{DatasetKind, DiagnosticKind};
 use crate::name::Name;
-use crate::sql::ir::{Action, Body, Expr, Factor, Ident, Input, Item, Query, Select, Term};
+use crate::sql::ir::{
+    Action, Body, Expr, Factor, Ident, Input, Item, Query, Select, Statement, Term,
+};
 use crate::sql::lower::ident;
 use crate::sql::script::{Cursor, Token, TokenKind, outermost, split_list};
 use crate::sql::{Dialect, Unreadable};
@@ -86,6 +88,12 @@ impl Reader<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the script has declared a variable of this bare name.
+    pub(super) fn is_declared(&self, name: &Token) -> bool {
+        let declares = |statement: &Statement| matches!(&statement.action, Action::Assign(known, _) if *known == variable_name(name));
+        self.dialect() != Dialect::TSql && self.script.statements.iter().any(declares)
     }
 
     fn assign(&mut self, variable: &Token, value: &[Token]) -> Read {

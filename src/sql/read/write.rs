@@ -90,7 +90,7 @@ impl Reader<'_> {
             return Ok(());
         }
         let is_one_name = outermost(target.rest).all(|(_, token)| !token.is(","));
-        let is_variable = target.rest.len() == 1 && target.rest[0].kind == TokenKind::Variable;
+        let is_variable = matches!(target.rest, [only] if only.kind == TokenKind::Variable || self.is_declared(only));
         let query = self.query(query)?;
         if is_one_name && !is_variable {
             return self.create_from_query("SELECT INTO", target, query);
