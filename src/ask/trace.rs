@@ -144,16 +144,10 @@ pub fn trace(scan: &Scan, target: End, limits: Limits) -> Trace {
         concerns: Vec::new(),
         left_out: 0,
     };
-    trace.upstream = Walk::new(graph, &hops, Direction::Upstream).run(
-        &mut trace,
-        limits.upstream,
-        limits.least_confidence,
-    );
-    trace.downstream = Walk::new(graph, &hops, Direction::Downstream).run(
-        &mut trace,
-        limits.downstream,
-        limits.least_confidence,
-    );
+    trace.upstream = Walk::new(graph, &hops, Direction::Upstream)
+        .run(&mut trace, limits.upstream, limits.least_confidence);
+    trace.downstream = Walk::new(graph, &hops, Direction::Downstream)
+        .run(&mut trace, limits.downstream, limits.least_confidence);
     trace.concerns = concerns(scan, &trace);
     trace
 }

@@ -113,7 +113,10 @@ impl Relation {
 
     /// What `name` would be in each rest that may hold it.
     pub fn candidates(&self, name: &Name) -> Vec<Value> {
-        let may_hold = |slot: &&Slot| matches!(&slot.heading, Heading::Rest { except } if !except.contains(name));
+        let may_hold = |slot: &&Slot| match &slot.heading {
+            Heading::Rest { except } => !except.contains(name),
+            _ => false,
+        };
         let values = self.slots.iter().filter(may_hold).map(|slot| slot.value.field(name));
         values.filter(|value| !value.origins.is_empty()).collect()
     }

@@ -21,42 +21,19 @@ const INERT_EXTENSIONS: &[&str] = &[
 ];
 
 const INERT_NAMES: &[&str] = &[
-    "authors",
-    "changelog",
-    "copying",
-    "license",
-    "lineage.toml",
-    "notice",
-    "package-lock.json",
+    "authors", "changelog", "copying", "license", "lineage.toml", "notice", "package-lock.json",
     "readme",
 ];
 
 const TEST_FOLDERS: &[&str] = &[
-    "__tests__",
-    "e2e",
-    "integration-test",
-    "integration-tests",
-    "integration_tests",
-    "integrationtest",
-    "test",
-    "testdata",
-    "testfixtures",
-    "tests",
-    "unit_tests",
+    "__tests__", "e2e", "integration-test", "integration-tests", "integration_tests",
+    "integrationtest", "test", "testdata", "testfixtures", "tests", "unit_tests",
 ];
 
 /// Endings by which a test framework finds its files.
 const TEST_ENDINGS: &[&str] = &[
-    "_test.go",
-    "_spec.rb",
-    ".test.js",
-    ".test.jsx",
-    ".test.ts",
-    ".test.tsx",
-    ".spec.js",
-    ".spec.jsx",
-    ".spec.ts",
-    ".spec.tsx",
+    "_test.go", "_spec.rb", ".test.js", ".test.jsx", ".test.ts", ".test.tsx", ".spec.js",
+    ".spec.jsx", ".spec.ts", ".spec.tsx",
 ];
 
 impl FileKind {

@@ -123,16 +123,8 @@ fn shape(tokens: &[Token], position: usize, text: &str) -> Option<&'static str> 
     };
     let defines_column = || {
         let types = [
-            "BIGINT",
-            "BOOLEAN",
-            "DATE",
-            "DECIMAL",
-            "INT",
-            "INTEGER",
-            "NUMERIC",
-            "TEXT",
-            "TIMESTAMP",
-            "VARCHAR",
+            "BIGINT", "BOOLEAN", "DATE", "DECIMAL", "INT", "INTEGER", "NUMERIC", "TEXT",
+            "TIMESTAMP", "VARCHAR",
         ];
         previous.is_some_and(|before| before.is_any(&["(", ","]))
             && next.is_some_and(|next| next.is_any(&types))

@@ -24,21 +24,12 @@ fn a_name_alone_hides_no_folder() {
 #[test]
 fn build_output_vendored_code_and_environments_are_passed_over_on_evidence() {
     let folders = [
-        "api/target/classes",
-        "app/build/resources",
-        "dbt/target/compiled",
-        "go/vendor/x",
-        "kept",
-        "py",
-        "web/node_modules/x",
+        "api/target/classes", "app/build/resources", "dbt/target/compiled", "go/vendor/x", "kept",
+        "py", "web/node_modules/x",
     ];
     let evidence = [
-        "api/pom.xml",
-        "app/build.gradle",
-        "dbt/dbt_project.yml",
-        "go/vendor/modules.txt",
-        "py/pyvenv.cfg",
-        "web/package.json",
+        "api/pom.xml", "app/build.gradle", "dbt/dbt_project.yml", "go/vendor/modules.txt",
+        "py/pyvenv.cfg", "web/package.json",
     ];
     assert_eq!(folders_read(&folders, &evidence.map(|path| (path, ""))), ["kept"]);
 }

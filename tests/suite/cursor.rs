@@ -52,19 +52,8 @@ fn select_lists_aliases_filters_and_write_lists() {
     assert_eq!(
         traced(sql, "char"),
         [
-            "s.a",
-            "s.a",
-            "v.x",
-            "s.b",
-            "s.c",
-            "s.b",
-            "t.k",
-            "t.y",
-            "t.k",
-            "t.z",
-            "s.body.sku",
-            "s.a",
-            "t.k"
+            "s.a", "s.a", "v.x", "s.b", "s.c", "s.b", "t.k", "t.y", "t.k", "t.z", "s.body.sku",
+            "s.a", "t.k"
         ]
     );
 }

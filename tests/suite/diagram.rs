@@ -207,13 +207,9 @@ fn samples_are_tidy() {
 fn tangles_of_every_size_are_tidy() {
     let mut random = Rng::with_seed(7);
     let sizes = [3, 5, 8, 8, 12, 20, 30, 30, 60, 120].map(|tables| {
-        check(&tangle(&mut random, tables).svg(&[
-            "t0.x",
-            "--upstream",
-            "all",
-            "--downstream",
-            "all",
-        ]))
+        check(
+            &tangle(&mut random, tables).svg(&["t0.x", "--upstream", "all", "--downstream", "all"]),
+        )
     });
     assert!(sizes[0] < 15 && sizes[9] > 80, "{sizes:?}");
 }

@@ -25,21 +25,8 @@ const IDLE_CLAUSES: &[&str] = &[
 ];
 
 const TABLE_HINTS: &[&str] = &[
-    "FORCESEEK",
-    "HOLDLOCK",
-    "INDEX",
-    "NOEXPAND",
-    "NOLOCK",
-    "PAGLOCK",
-    "READCOMMITTED",
-    "READPAST",
-    "READUNCOMMITTED",
-    "ROWLOCK",
-    "SERIALIZABLE",
-    "TABLOCK",
-    "TABLOCKX",
-    "UPDLOCK",
-    "XLOCK",
+    "FORCESEEK", "HOLDLOCK", "INDEX", "NOEXPAND", "NOLOCK", "PAGLOCK", "READCOMMITTED", "READPAST",
+    "READUNCOMMITTED", "ROWLOCK", "SERIALIZABLE", "TABLOCK", "TABLOCKX", "UPDLOCK", "XLOCK",
 ];
 
 pub fn repaired<'a>(tokens: &[Token<'a>], dialect: Dialect) -> Vec<Token<'a>> {
@@ -68,7 +55,8 @@ pub fn repaired<'a>(tokens: &[Token<'a>], dialect: Dialect) -> Vec<Token<'a>> {
             repaired.push(token.clone());
         }
     }
-    if matches!(&repaired[..], [verb, next, ..] if verb.is_any(&["REPLACE", "UPSERT"]) && !next.is("("))
+    if matches!(&repaired[..], [verb, next, ..]
+        if verb.is_any(&["REPLACE", "UPSERT"]) && !next.is("("))
     {
         repaired[0] = repaired[0].replaced(TokenKind::Word, "INSERT");
     }
@@ -80,7 +68,10 @@ pub fn repaired<'a>(tokens: &[Token<'a>], dialect: Dialect) -> Vec<Token<'a>> {
 }
 
 fn skip_idle_clause(cursor: &mut Cursor, before: &[Token]) -> bool {
-    let is_hint = |tokens: &[Token]| matches!(tokens, [open, hint, ..] if open.is("(") && hint.is_any(TABLE_HINTS));
+    let is_hint = |tokens: &[Token]| {
+        matches!(tokens, [open, hint, ..]
+            if open.is("(") && hint.is_any(TABLE_HINTS))
+    };
     let limits_write = cursor.at("TOP (")
         && before.last().is_some_and(|verb| verb.is_any(&["INSERT", "UPDATE", "DELETE", "MERGE"]));
     if limits_write || cursor.at("WITH") && is_hint(&cursor.rest[1..]) {
@@ -88,7 +79,8 @@ fn skip_idle_clause(cursor: &mut Cursor, before: &[Token]) -> bool {
         cursor.skip();
         return true;
     }
-    let is_join_hint = matches!(cursor.rest, [hint, join, ..] if hint.is_any(&["HASH", "LOOP", "MERGE", "REMOTE"]) && join.is("JOIN"))
+    let is_join_hint = matches!(cursor.rest, [hint, join, ..]
+        if hint.is_any(&["HASH", "LOOP", "MERGE", "REMOTE"]) && join.is("JOIN"))
         && before
             .last()
             .is_some_and(|kind| kind.is_any(&["INNER", "LEFT", "RIGHT", "FULL", "OUTER"]));
@@ -252,8 +244,10 @@ fn unwrap_inserted_ctes(tokens: &mut Vec<Token>) {
 
 /// `+ 30 days)` as `+ 30)`. At the end of a select item the word would be an alias.
 fn interval_without_keyword(cursor: &mut Cursor, before: &[Token]) -> bool {
-    let follows_amount = matches!(before, [.., sign, amount] if sign.is_any(&["+", "-"]) && amount.kind == TokenKind::Number);
-    let is_unit = matches!(cursor.rest, [unit, next, ..] if unit.is_any(&["DAYS", "MONTHS", "YEARS"]) && next.is_any(&[")", "AND", "OR"]));
+    let follows_amount = matches!(before, [.., sign, amount]
+        if sign.is_any(&["+", "-"]) && amount.kind == TokenKind::Number);
+    let is_unit = matches!(cursor.rest, [unit, next, ..]
+        if unit.is_any(&["DAYS", "MONTHS", "YEARS"]) && next.is_any(&[")", "AND", "OR"]));
     follows_amount && is_unit && cursor.take().is_some()
 }
 
@@ -290,16 +284,8 @@ pub fn multi_insert_arms<'a>(tokens: &[Token<'a>]) -> Vec<Vec<Token<'a>>> {
     let arm = |bounds: &[usize]| {
         let arm = &tokens[bounds[0]..bounds[1]];
         let clauses = [
-            "WHERE",
-            "GROUP",
-            "HAVING",
-            "ORDER",
-            "SORT",
-            "CLUSTER",
-            "DISTRIBUTE",
-            "LIMIT",
-            "LATERAL",
-            "WINDOW",
+            "WHERE", "GROUP", "HAVING", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE", "LIMIT",
+            "LATERAL", "WINDOW",
         ];
         let list_end = outermost(arm)
             .find(|(_, token)| token.is_any(&clauses))

@@ -241,7 +241,9 @@ impl Lowering<'_, '_> {
     }
 
     fn stores(&self, factor: &Factor, name: &[Name]) -> bool {
-        matches!(factor.input, Input::Table(table) if self.tables.names[table.0].parts.ends_with(name) || name.ends_with(&self.tables.names[table.0].parts))
+        let Input::Table(table) = factor.input else { return false };
+        let stored = &self.tables.names[table.0].parts;
+        stored.ends_with(name) || name.ends_with(stored)
     }
 
     fn merge(&mut self, merge: &ast::Merge) -> Lowered<Merge> {

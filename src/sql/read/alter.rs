@@ -10,12 +10,7 @@ use crate::sql::script::{Cursor, Token, outermost, split_list};
 use crate::sql::{Dialect, Unreadable};
 
 const DATASET_KINDS: &[&str] = &[
-    "TABLE",
-    "VIEW",
-    "MATERIALIZED VIEW",
-    "EXTERNAL TABLE",
-    "FOREIGN TABLE",
-    "TEMPORARY TABLE",
+    "TABLE", "VIEW", "MATERIALIZED VIEW", "EXTERNAL TABLE", "FOREIGN TABLE", "TEMPORARY TABLE",
     "DYNAMIC TABLE",
 ];
 
@@ -43,24 +38,9 @@ const CLAUSE_VERBS: &[&str] = &["ADD", "ALTER", "CHANGE", "DROP", "MODIFY", "REN
 
 /// Clauses that stand in a list beside column changes, and change no column.
 const OTHER_CLAUSES: &[&str] = &[
-    "ALGORITHM",
-    "AUTO_INCREMENT",
-    "CHARACTER SET",
-    "CHARSET",
-    "CLUSTER ON",
-    "COLLATE",
-    "CONVERT TO",
-    "DEFAULT",
-    "DISABLE",
-    "ENABLE",
-    "ENGINE",
-    "FORCE",
-    "LOCK",
-    "OWNER TO",
-    "REPLICA IDENTITY",
-    "RESET",
-    "SET",
-    "VALIDATE",
+    "ALGORITHM", "AUTO_INCREMENT", "CHARACTER SET", "CHARSET", "CLUSTER ON", "COLLATE",
+    "CONVERT TO", "DEFAULT", "DISABLE", "ENABLE", "ENGINE", "FORCE", "LOCK", "OWNER TO",
+    "REPLICA IDENTITY", "RESET", "SET", "VALIDATE",
 ];
 
 impl Reader<'_> {

@@ -9,39 +9,10 @@ use crate::sql::script::{Cursor, Token, TokenKind, outermost, source_text, split
 
 /// Words that end a column's type.
 const ATTRIBUTES: &[&str] = &[
-    "AFTER",
-    "ALIAS",
-    "AS",
-    "AUTOINCREMENT",
-    "AUTO_INCREMENT",
-    "CHARSET",
-    "CHECK",
-    "CODEC",
-    "COLLATE",
-    "COMMENT",
-    "CONSTRAINT",
-    "DEFAULT",
-    "DISTKEY",
-    "ENABLE",
-    "ENCODE",
-    "FIRST",
-    "FOREIGN",
-    "GENERATED",
-    "IDENTITY",
-    "MASKED",
-    "MATERIALIZED",
-    "NOT",
-    "NULL",
-    "ON",
-    "OPTIONS",
-    "PRIMARY",
-    "REFERENCES",
-    "ROWGUIDCOL",
-    "SORTKEY",
-    "SPARSE",
-    "TTL",
-    "UNIQUE",
-    "USING",
+    "AFTER", "ALIAS", "AS", "AUTOINCREMENT", "AUTO_INCREMENT", "CHARSET", "CHECK", "CODEC",
+    "COLLATE", "COMMENT", "CONSTRAINT", "DEFAULT", "DISTKEY", "ENABLE", "ENCODE", "FIRST",
+    "FOREIGN", "GENERATED", "IDENTITY", "MASKED", "MATERIALIZED", "NOT", "NULL", "ON", "OPTIONS",
+    "PRIMARY", "REFERENCES", "ROWGUIDCOL", "SORTKEY", "SPARSE", "TTL", "UNIQUE", "USING",
 ];
 
 const IDENTITIES: &[&str] = &["IDENTITY", "AUTO_INCREMENT", "AUTOINCREMENT"];
@@ -112,21 +83,9 @@ impl Reader<'_> {
 pub(super) fn is_constraint(element: &[Token]) -> bool {
     let mut cursor = Cursor::new(element);
     let phrases = [
-        "CONSTRAINT",
-        "PRIMARY KEY",
-        "FOREIGN KEY",
-        "UNIQUE",
-        "CHECK (",
-        "CHECK NOT",
-        "FULLTEXT",
-        "SPATIAL",
-        "EXCLUDE USING",
-        "EXCLUDE (",
-        "PERIOD FOR",
-        "WATERMARK FOR",
-        "SUPPLEMENTAL LOG",
-        "CLUSTERED",
-        "NONCLUSTERED",
+        "CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "CHECK (", "CHECK NOT", "FULLTEXT",
+        "SPATIAL", "EXCLUDE USING", "EXCLUDE (", "PERIOD FOR", "WATERMARK FOR", "SUPPLEMENTAL LOG",
+        "CLUSTERED", "NONCLUSTERED",
     ];
     if cursor.eat_any(&phrases) {
         return true;
@@ -134,7 +93,8 @@ pub(super) fn is_constraint(element: &[Token]) -> bool {
     if !cursor.eat_any(&["KEY", "INDEX", "PROJECTION"]) {
         return false;
     }
-    let is_named_list = matches!(cursor.rest, [_, open, first, ..] if open.is("(") && first.is_name() && !first.is("MAX"));
+    let is_named_list = matches!(cursor.rest, [_, open, first, ..]
+        if open.is("(") && first.is_name() && !first.is("MAX"));
     let names_method = cursor
         .rest
         .iter()

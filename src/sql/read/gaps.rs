@@ -25,15 +25,7 @@ impl Reader<'_> {
         self.script.statements_unread += 1;
         self.script.is_test |= super::is_test_framework_call(tokens);
         let kinds = [
-            "PROCEDURE",
-            "PROC",
-            "FUNCTION",
-            "TRIGGER",
-            "PACKAGE",
-            "TYPE",
-            "EVENT",
-            "MACRO",
-            "RULE",
+            "PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "TYPE", "EVENT", "MACRO", "RULE",
         ];
         let kind = tokens
             .iter()

@@ -92,7 +92,10 @@ impl Reader<'_> {
 
     /// Whether the script has declared a variable of this bare name.
     pub(super) fn is_declared(&self, name: &Token) -> bool {
-        let declares = |statement: &Statement| matches!(&statement.action, Action::Assign(known, _) if *known == variable_name(name));
+        let declares = |statement: &Statement| match &statement.action {
+            Action::Assign(known, _) => *known == variable_name(name),
+            _ => false,
+        };
         self.dialect() != Dialect::TSql && self.script.statements.iter().any(declares)
     }
 

@@ -90,7 +90,8 @@ impl Reader<'_> {
             return Ok(());
         }
         let is_one_name = outermost(target.rest).all(|(_, token)| !token.is(","));
-        let is_variable = matches!(target.rest, [only] if only.kind == TokenKind::Variable || self.is_declared(only));
+        let is_variable = matches!(target.rest, [only]
+            if only.kind == TokenKind::Variable || self.is_declared(only));
         let query = self.query(query)?;
         if is_one_name && !is_variable {
             return self.create_from_query("SELECT INTO", target, query);
@@ -109,13 +110,7 @@ fn reads_something(tokens: &[Token], position: usize) -> bool {
     let is_type_or_unit = tokens[position - 1].is_any(&["AS", "::"])
         || !tokens[position - 1].is_any(&["(", ",", "+", "-", "*", "/", "||", "."]);
     let is_value_word = token.is_any(&[
-        "NULL",
-        "TRUE",
-        "FALSE",
-        "DEFAULT",
-        "SYSDATE",
-        "CURRENT_DATE",
-        "CURRENT_TIMESTAMP",
+        "NULL", "TRUE", "FALSE", "DEFAULT", "SYSDATE", "CURRENT_DATE", "CURRENT_TIMESTAMP",
         "INTERVAL",
     ]);
     token.kind == TokenKind::Variable

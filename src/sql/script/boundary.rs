@@ -6,60 +6,26 @@ use crate::sql::Dialect;
 
 /// Words that begin a statement anywhere in T-SQL, which reserves them.
 const TSQL_STARTERS: &[&str] = &[
-    "BEGIN",
-    "BREAK",
-    "BULK",
-    "CLOSE",
-    "COMMIT",
-    "CONTINUE",
-    "DBCC",
-    "DEALLOCATE",
-    "DECLARE",
-    "ELSE",
-    "END",
-    "GOTO",
-    "OPEN",
-    "PRINT",
-    "RAISERROR",
-    "RETURN",
-    "ROLLBACK",
-    "THROW",
-    "WAITFOR",
+    "BEGIN", "BREAK", "BULK", "CLOSE", "COMMIT", "CONTINUE", "DBCC", "DEALLOCATE", "DECLARE",
+    "ELSE", "END", "GOTO", "OPEN", "PRINT", "RAISERROR", "RETURN", "ROLLBACK", "THROW", "WAITFOR",
     "WHILE",
 ];
 
 /// Words that frame other statements in a script.
 pub const CONTROL_WORDS: &[&str] = &[
-    "BEGIN",
-    "ELSE",
-    "ELSEIF",
-    "ELSIF",
-    "END",
-    "EXCEPTION",
-    "IF",
-    "LOOP",
-    "REPEAT",
-    "UNTIL",
+    "BEGIN", "ELSE", "ELSEIF", "ELSIF", "END", "EXCEPTION", "IF", "LOOP", "REPEAT", "UNTIL",
     "WHILE",
 ];
 
 const OBJECT_KINDS: &[&str] = &[
-    "COLUMN",
-    "CONSTRAINT",
-    "DATABASE",
-    "FUNCTION",
-    "INDEX",
-    "PROC",
-    "PROCEDURE",
-    "ROLE",
-    "SCHEMA",
-    "SEQUENCE",
-    "SYNONYM",
-    "TABLE",
-    "TRIGGER",
-    "TYPE",
-    "USER",
-    "VIEW",
+    "COLUMN", "CONSTRAINT", "DATABASE", "FUNCTION", "INDEX", "PROC", "PROCEDURE", "ROLE", "SCHEMA",
+    "SEQUENCE", "SYNONYM", "TABLE", "TRIGGER", "TYPE", "USER", "VIEW",
+];
+
+/// After `CREATE`, `ALTER` or `DROP`, these never belong to a clause of another statement.
+const UNMISTAKABLE_KINDS: &[&str] = &[
+    "DATABASE", "FUNCTION", "MATERIALIZED", "PROC", "PROCEDURE", "SCHEMA", "SESSION", "TABLE",
+    "TRIGGER", "VIEW",
 ];
 
 const SET_OPERATORS: &[&str] = &["UNION", "EXCEPT", "INTERSECT", "MINUS"];
@@ -167,78 +133,82 @@ impl<'t, 'a> Statement<'t, 'a> {
 
     fn ends_before(&self, position: usize) -> bool {
         let (previous, token) = (&self.tokens[position - 1], &self.tokens[position]);
-        let next = self.tokens.get(position + 1);
-        let next_is = |words: &[&str]| next.is_some_and(|next| next.is_any(words));
         let follows_operator =
             previous.kind == TokenKind::Symbol && !previous.is_any(&[")", "]", "*", ":"]);
         if self.lists_privileges || follows_operator || previous.is_any(&["AS", "FOR", "SHOW"]) {
-            return false;
+            false
+        } else if token.is("SELECT") || starts_ctes(&self.tokens[position..]) {
+            self.query_begins(position)
+        } else if token.is_any(WRITES) || token.is("REPLACE") && self.next_is(position, &["INTO"]) {
+            self.name_follows(position)
+                && !self.next_is(position, &["JOIN", "WHERE"])
+                && self.write_begins(position)
+        } else if token.is_any(&["CREATE", "ALTER", "DROP", "TRUNCATE"]) {
+            self.definition_begins(position)
+        } else if token.is("SET") {
+            self.assignment_begins(position)
+        } else {
+            self.dialect == Dialect::TSql && self.tsql_statement_begins(position)
+                || self.is_frame() && token.is_any(&["DECLARE", "EXECUTE", "CALL"])
+                || token.starts_line && self.command_begins(position)
         }
-        if token.is("SELECT") || starts_ctes(&self.tokens[position..]) {
-            let is_quantifier = previous.is_any(&["ALL", "DISTINCT", "NAME"]);
-            let is_arm = self.tokens[..position]
-                .iter()
-                .rev()
-                .take(if is_quantifier { 4 } else { 1 })
-                .any(|word| word.is_any(SET_OPERATORS));
-            return !self.awaits_body && !is_arm;
-        }
-        if token.is_any(WRITES) || token.is("REPLACE") && next_is(&["INTO"]) {
-            return next.is_some_and(Token::is_name)
-                && !next_is(&["JOIN", "WHERE"])
-                && self.write_begins(position);
-        }
-        if token.is_any(&["CREATE", "ALTER", "DROP", "TRUNCATE"]) {
-            let names_object = next_is(&[
-                "TABLE",
-                "VIEW",
-                "MATERIALIZED",
-                "PROC",
-                "PROCEDURE",
-                "FUNCTION",
-                "TRIGGER",
-                "SCHEMA",
-                "DATABASE",
-                "SESSION",
+    }
+
+    fn next_is(&self, position: usize, words: &[&str]) -> bool {
+        self.tokens.get(position + 1).is_some_and(|next| next.is_any(words))
+    }
+
+    fn name_follows(&self, position: usize) -> bool {
+        self.tokens.get(position + 1).is_some_and(Token::is_name)
+    }
+
+    fn query_begins(&self, position: usize) -> bool {
+        let is_quantified = self.tokens[position - 1].is_any(&["ALL", "DISTINCT", "NAME"]);
+        let is_arm = self.tokens[..position]
+            .iter()
+            .rev()
+            .take(if is_quantified { 4 } else { 1 })
+            .any(|word| word.is_any(SET_OPERATORS));
+        !self.awaits_body && !is_arm
+    }
+
+    fn definition_begins(&self, position: usize) -> bool {
+        let (previous, token) = (&self.tokens[position - 1], &self.tokens[position]);
+        let names_object = self.next_is(position, UNMISTAKABLE_KINDS)
+            && !previous.is_any(&["OR", "COMMIT", "AFTER", "BEFORE"]);
+        let follows_commit = previous.is("COMMIT") && self.verb.is("COMMIT");
+        let may_be_clause = self.verb.is("ALTER") && !token.is("CREATE")
+            || !token.starts_line && self.dialect != Dialect::TSql
+            || token.is("TRUNCATE")
+            || previous.is("OR");
+        let word_follows =
+            self.tokens.get(position + 1).is_some_and(|next| next.kind == TokenKind::Word);
+        names_object || follows_commit || word_follows && !may_be_clause
+    }
+
+    fn assignment_begins(&self, position: usize) -> bool {
+        let (previous, token) = (&self.tokens[position - 1], &self.tokens[position]);
+        let is_clause = self.verb.is("UPDATE") && !self.has_set
+            || previous.is_any(&["UPDATE", "DELETE", "CHARACTER", "FIRST"]);
+        let may_take_clause = self.awaits_body || self.verb.is_any(&["ALTER", "CREATE", "LOAD"]);
+        let is_tsql_verb =
+            self.dialect == Dialect::TSql && (token.starts_line || !self.verb.is("ALTER"));
+        !is_clause && (self.is_frame() || token.starts_line && !may_take_clause || is_tsql_verb)
+    }
+
+    /// Verbs that are not reserved, so a query may use them as names.
+    fn command_begins(&self, position: usize) -> bool {
+        let (previous, token) = (&self.tokens[position - 1], &self.tokens[position]);
+        let takes_name = token.is_any(&["GRANT", "REVOKE", "USE", "CALL"])
+            || token.is("COPY") && !self.verb.is("CREATE");
+        let is_verb = takes_name && self.name_follows(position)
+            || token.is("COMMIT")
+            || token.is("LOAD") && self.next_is(position, &["DATA"]);
+        let query_awaits_name = !self.verb.is("SET")
+            && previous.is_any(&[
+                "SELECT", "DISTINCT", "FROM", "JOIN", "WHERE", "AND", "OR", "ON", "BY", "TABLE",
             ]);
-            let may_be_clause = self.verb.is("ALTER") && !token.is("CREATE")
-                || !token.starts_line && self.dialect != Dialect::TSql;
-            return !previous.is_any(&["OR", "COMMIT", "AFTER", "BEFORE"]) && names_object
-                || previous.is("COMMIT") && self.verb.is("COMMIT")
-                || !may_be_clause
-                    && !token.is("TRUNCATE")
-                    && !previous.is("OR")
-                    && next.is_some_and(|next| next.kind == TokenKind::Word);
-        }
-        if token.is("SET") {
-            let is_clause = self.verb.is("UPDATE") && !self.has_set
-                || previous.is_any(&["UPDATE", "DELETE", "CHARACTER", "FIRST"]);
-            let follows_simple = self.is_frame()
-                || token.starts_line
-                    && !self.awaits_body
-                    && !self.verb.is_any(&["ALTER", "CREATE", "LOAD"]);
-            return !is_clause
-                && (follows_simple
-                    || self.dialect == Dialect::TSql
-                        && (token.starts_line || !self.verb.is("ALTER")));
-        }
-        if self.dialect == Dialect::TSql && self.tsql_statement_begins(position) {
-            return true;
-        }
-        let is_framed = self.is_frame() && token.is_any(&["DECLARE", "EXECUTE", "CALL"]);
-        let is_keyword_of_query = previous.is_any(&[
-            "SELECT", "DISTINCT", "FROM", "JOIN", "WHERE", "AND", "OR", "ON", "BY", "TABLE",
-        ]);
-        let begins_line_as_verb = token.starts_line
-            && (token.is_any(&["GRANT", "REVOKE", "USE", "CALL"])
-                && next.is_some_and(Token::is_name)
-                || token.is("COMMIT")
-                || token.is("COPY") && !self.verb.is("CREATE") && next.is_some_and(Token::is_name)
-                || token.is("LOAD") && next_is(&["DATA"]));
-        is_framed
-            || begins_line_as_verb
-                && (!is_keyword_of_query || self.verb.is("SET"))
-                && !next_is(&["INDEX", "KEY", "FROM", "AS"])
+        is_verb && !query_awaits_name && !self.next_is(position, &["INDEX", "KEY", "FROM", "AS"])
     }
 
     fn write_begins(&self, position: usize) -> bool {
@@ -249,13 +219,8 @@ impl<'t, 'a> Statement<'t, 'a> {
             || previous.is("THEN") && self.verb.is("MERGE")
             || self.verb.is("ALTER")
                 && (!token.starts_line
-                    || self.tokens[position + 1].is_any(&[
-                        "INDEXES",
-                        "GLOBAL",
-                        "PARTITIONS",
-                        "SUBPARTITIONS",
-                        "RANGE",
-                    ]));
+                    || self.tokens[position + 1]
+                        .is_any(&["INDEXES", "GLOBAL", "PARTITIONS", "SUBPARTITIONS", "RANGE"]));
         !is_clause && !self.verb.is_any(&["WITH", "FROM", "EXPLAIN"])
     }
 

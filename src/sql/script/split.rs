@@ -144,15 +144,7 @@ fn is_routine(tokens: &[Token], dialect: Dialect) -> bool {
     let Some((first, rest)) = tokens.split_first() else { return false };
     if first.is("CREATE") || first.is("ALTER") && dialect == Dialect::TSql {
         let routines = [
-            "PROCEDURE",
-            "PROC",
-            "FUNCTION",
-            "TRIGGER",
-            "PACKAGE",
-            "BODY",
-            "EVENT",
-            "MACRO",
-            "RULE",
+            "PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "BODY", "EVENT", "MACRO", "RULE",
         ];
         let others =
             ["VIEW", "INDEX", "AS", "ON", "SCHEMA", "SEQUENCE", "ROLE", "USER", "DATABASE"];
