@@ -63,7 +63,10 @@ def test_a_column_that_is_gone_fails_the_job_and_spares_the_others(shop):
     env = set_up(shop, "github", "orders.gone,orders.id")
     env["PATH"] = shop.env["PATH"]
     shop.run("bash", "-e", "-c", github_scripts(shop)[1], env=env, status=1)
-    assert "# Lineage of `orders.gone`\n\n**Not found.**" in (shop.root.parent / "summary.md").read_text()
+    assert (
+        "# Lineage of `orders.gone`\n\n**Not found.**"
+        in (shop.root.parent / "summary.md").read_text()
+    )
     assert diagrams_in(shop.root / "lineage-output") == DIAGRAMS[1:]
 
 
