@@ -176,7 +176,9 @@ pub fn not_found(scan: &Scan, text: &str) -> NotFound {
     let files =
         scan.sources.files.iter().filter(|file| file.kind != FileKind::Inert && !file.is_test);
     // Files that name the table too come first.
-    let mentions = search::places(files, &[Phrase::new(table, wanted), Phrase::new(None, wanted)]);
+    let phrases: Vec<Phrase> =
+        distinct([table, None]).into_iter().map(|table| Phrase::new(table, wanted)).collect();
+    let mentions = search::places(files, &phrases);
     NotFound {
         nearest: scored.iter().take(NEAREST_NAMES).map(|(_, end)| spelling(graph, end)).collect(),
         mentions,

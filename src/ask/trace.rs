@@ -70,6 +70,12 @@ pub struct Step {
     pub columns: Vec<Name>,
 }
 
+impl Step {
+    pub fn feeds_itself(&self) -> bool {
+        self.far.as_ref() == Some(&self.near)
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub struct Stop {
     pub at: End,

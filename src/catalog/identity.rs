@@ -98,9 +98,9 @@ pub fn identify(
     (identities, ids)
 }
 
-/// The runs that use each name that is nothing but a placeholder. Each script is given its own
+/// The names that are nothing but a placeholder, and that several runs use. Each script is given its own
 /// `${target_table}`, and joining them would invent hops.
-struct Parameters<'s>(HashMap<&'s Name, BTreeSet<&'s str>>);
+struct Parameters<'s>(Vec<&'s Name>);
 
 impl<'s> Parameters<'s> {
     fn of(sightings: &[Sighting<'s>]) -> Self {
@@ -118,11 +118,11 @@ impl<'s> Parameters<'s> {
                 runs.entry(name).or_default().insert(sighting.run);
             }
         }
-        Self(runs)
+        Self(runs.into_iter().filter(|(_, runs)| runs.len() > 1).map(|(name, _)| name).collect())
     }
 
     fn scoped(&self, name: Name, sighting: &Sighting) -> Name {
-        if !self.0.iter().any(|(parameter, runs)| runs.len() > 1 && name.ends_with(parameter)) {
+        if !self.0.iter().any(|parameter| name.ends_with(parameter)) {
             return name;
         }
         let script = sighting.run.rsplit_once('.').map_or(sighting.run, |(path, _)| path);

@@ -6,6 +6,7 @@ use std::{fs, io};
 use super::arguments::Common;
 use super::{Failure, Status, output, workspace};
 use crate::integrations::{JobOptions, Tool};
+use crate::source::folder_holding;
 
 pub fn run(common: &Common, tool: Tool, options: &JobOptions) -> Result<Status, Failure> {
     if !tool.is_ci() && !options.is_empty() {
@@ -20,8 +21,7 @@ pub fn run(common: &Common, tool: Tool, options: &JobOptions) -> Result<Status, 
         );
     }
     let mut viewpoint = workspace::viewpoint(common, None)?;
-    let work_tree =
-        viewpoint.root.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
+    let work_tree = folder_holding(&viewpoint.root, ".git").map(Path::to_owned);
     if let Some(top) =
         work_tree.filter(|top| tool.is_ci() && common.folder.is_none() && *top != viewpoint.root)
     {

@@ -99,7 +99,7 @@ pub fn viewpoint(common: &Common, file: Option<&Path>) -> Result<Viewpoint, Fail
 }
 
 fn root_above(start: &Path) -> PathBuf {
-    let holding = |name: &str| start.ancestors().find(|folder| folder.join(name).exists());
+    let holding = |name: &str| source::folder_holding(start, name);
     holding(config::FILE_NAME).or_else(|| holding(".git")).unwrap_or(start).to_owned()
 }
 

@@ -57,27 +57,28 @@ impl<'t> Entry<'t> {
         distinct(self.steps.iter().map(|step| &step.near))
     }
 
-    /// The job only reads a column to write it back: unchanged, or as the upstream side already shows.
     pub fn is_own_value(&self, direction: Direction) -> bool {
-        let is_shown = |step: &Step| {
-            step.hop.kind == TransformKind::Copy || direction == Direction::Downstream
-        };
         let mut followed = self.steps.iter().filter(|step| step.is_followed).peekable();
-        followed.peek().is_some()
-            && followed.all(|step| step.far.as_ref() == Some(&step.near) && is_shown(step))
+        followed.peek().is_some() && followed.all(|step| is_own_value(step, direction))
     }
+}
+
+/// The step only reads a column to write it back: unchanged, or as the upstream side already shows.
+pub fn is_own_value(step: &Step, direction: Direction) -> bool {
+    step.feeds_itself()
+        && (step.hop.kind == TransformKind::Copy || direction == Direction::Downstream)
 }
 
 /// Lower comes first within a depth: what carries the value, what recurs, then the rest.
 pub fn precedence(step: &Step) -> impl Ord + use<> {
     let hop = &step.hop;
-    let is_own_value = step.far.as_ref() == Some(&step.near);
+
     (
         step.depth,
         hop.job.is_literal,
         hop.job.is_one_off,
         is_unused_read(hop),
-        is_own_value,
+        step.feeds_itself(),
         !step.is_followed,
         hop.role == Role::Indirect,
     )
@@ -107,8 +108,7 @@ pub fn entries(trace: &Trace, direction: Direction) -> Vec<Entry<'_>> {
             Direction::Upstream if step.near.column.is_some() => Some(step.near.clone()),
             _ => step.far.as_ref().map(|far| End::whole(far.dataset)),
         };
-        let is_kept_as_is =
-            step.far.as_ref() == Some(&step.near) && step.hop.kind == TransformKind::Copy;
+        let is_kept_as_is = step.feeds_itself() && step.hop.kind == TransformKind::Copy;
         (
             step.depth,
             step.hop.job.clone(),

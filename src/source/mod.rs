@@ -4,7 +4,7 @@ mod kind;
 mod passed_over;
 mod walk;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -94,4 +94,9 @@ pub fn split_path(path: &str) -> (&str, &str) {
 pub fn stem(path: &str) -> &str {
     let name = split_path(path).1;
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+/// The nearest folder, from `start` upwards, with an entry called `name`.
+pub fn folder_holding<'p>(start: &'p Path, name: &str) -> Option<&'p Path> {
+    start.ancestors().find(|folder| folder.join(name).exists())
 }

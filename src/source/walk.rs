@@ -11,7 +11,7 @@ use super::{FileKind, PassedOver, SourceFile, Sources, passed_over};
 
 pub fn crawl(root: &Path, exclude: &GlobSet, found_one: &(dyn Fn() + Sync)) -> Sources {
     // Outside a work tree, a `.gitignore` above the root belongs to something else.
-    let in_work_tree = root.ancestors().any(|folder| folder.join(".git").exists());
+    let in_work_tree = super::folder_holding(root, ".git").is_some();
     let sources = Mutex::new(Sources::default());
     WalkBuilder::new(root)
         .hidden(false)

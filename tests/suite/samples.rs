@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::repository::{Repository, notation, project};
+use crate::repository::{Repository, project};
 
 #[test]
 fn each_sample_has_the_hops_that_it_states() {
@@ -10,11 +10,7 @@ fn each_sample_has_the_hops_that_it_states() {
         let repository = Repository::sample(name);
         let expected: Vec<String> =
             repository.read("expected-hops.txt").lines().map(str::to_owned).collect();
-        assert_eq!(
-            Vec::from_iter(notation(&repository.json(&["export"]), false)),
-            expected,
-            "{name}"
-        );
+        assert_eq!(Vec::from_iter(repository.hops()), expected, "{name}");
     }
 }
 

@@ -150,11 +150,7 @@ impl Report<'_> {
                 (step.hop.kind != TransformKind::Copy).then(|| step.hop.expression.clone()),
             )
         });
-        let shown = if uses.len() <= self.context.most(LINES_OF_A_KIND + 1) {
-            uses.len()
-        } else {
-            LINES_OF_A_KIND
-        };
+        let shown = self.lines_shown(uses.len());
         let most = self.context.most(LINES_OF_A_KIND);
         let mut texts: Vec<String> =
             uses[..shown].iter().map(|steps| self.cut(&phrases::usage(steps, most))).collect();
@@ -296,11 +292,7 @@ impl Report<'_> {
 
     /// A few lines under one label, and a count of the others.
     fn details(&mut self, label: &str, texts: Vec<String>) {
-        let most = if texts.len() <= self.context.most(LINES_OF_A_KIND + 1) {
-            texts.len()
-        } else {
-            LINES_OF_A_KIND
-        };
+        let most = self.lines_shown(texts.len());
         for (position, text) in texts[..most].iter().enumerate() {
             match position {
                 0 => self.detail(label, text),
@@ -316,6 +308,11 @@ impl Report<'_> {
                 indent = label.len() + 9
             ));
         }
+    }
+
+    /// Folding a single line would save nothing.
+    fn lines_shown(&self, count: usize) -> usize {
+        if count <= self.context.most(LINES_OF_A_KIND + 1) { count } else { LINES_OF_A_KIND }
     }
 
     fn cut(&self, text: &str) -> String {

@@ -237,8 +237,7 @@ fn stop_notes(trace: &Trace, rows: &[Row], side: Option<Direction>) -> Vec<Strin
         let mut notes = Vec::new();
         notes.extend(row.closes_cycle.then_some(("cycle", "already on this path")));
         for side in sides.iter().filter(|_| row.is_followed) {
-            let feeds_itself =
-                |step: &Step| step.near == row.end && step.far.as_ref() == Some(&row.end);
+            let feeds_itself = |step: &Step| step.near == row.end && step.feeds_itself();
             notes.extend(
                 trace.side(*side).iter().any(feeds_itself).then_some(("cycle", "feeds itself")),
             );

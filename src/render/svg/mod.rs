@@ -38,14 +38,15 @@ pub fn svg(graph: &Graph, trace: &Trace) -> String {
             style: link.confidence as usize,
         }
     };
-    let mut links: Vec<(Connection, &Link)> = Vec::new();
+    let (mut connections, mut links) = (Vec::new(), Vec::new());
     for link in &picture.links {
+        let connection = connection(link);
         // Rows that are folded into one share their arrow.
-        if links.iter().all(|(known, _)| *known != connection(link)) {
-            links.push((connection(link), link));
+        if !connections.contains(&connection) {
+            connections.push(connection);
+            links.push(link);
         }
     }
-    let (connections, links): (Vec<Connection>, Vec<&Link>) = links.into_iter().unzip();
     let layout = layout::layout(&blocks, &connections, centre);
 
     let frame = frame::Frame::new(graph, trace, &cards, &layout, centre);

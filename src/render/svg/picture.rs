@@ -6,8 +6,8 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::ask::{Direction, Step, Trace};
-use crate::graph::{Confidence, DatasetId, End, Job, TransformKind};
-use crate::render::entries::{grouped, precedence};
+use crate::graph::{Confidence, DatasetId, End, Job};
+use crate::render::entries::{grouped, is_own_value, precedence};
 use crate::render::phrases::is_unused_read;
 
 /// Beyond these, what is left folds into "+N more".
@@ -147,9 +147,7 @@ struct Builder<'t> {
 impl<'t> Builder<'t> {
     fn add(&mut self, side: Direction, step: &'t Step, key: JobKey) {
         let Some(&near) = self.ports.get(&(side, &step.near)) else { return };
-        // A column that is written back to itself is drawn once, upstream, and only if it changes.
-        let is_own_value = step.far.as_ref() == Some(&step.near);
-        if is_own_value && (step.hop.kind == TransformKind::Copy || side == Direction::Downstream) {
+        if is_own_value(step, side) {
             return;
         }
         let known = self.jobs.get(&key).copied().filter(|job| !self.picture.leads_to(*job, near.0));

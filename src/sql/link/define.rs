@@ -120,12 +120,7 @@ impl Run<'_> {
             slots.push(Slot::rest(initial()));
         }
         for (slot, column) in slots.iter_mut().zip(listed) {
-            self.mentions.record(
-                &self.place(column.name.span.line),
-                column.name.span,
-                Rc::make_mut(&mut slot.value),
-                true,
-            );
+            self.mention_alias(&column.name, Rc::make_mut(&mut slot.value));
         }
         self.scratch
             .insert(dataset, Scratch { schema: Rc::new(schema), rows: Relation::of(slots) });

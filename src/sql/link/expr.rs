@@ -5,7 +5,7 @@ use super::scope::Scope;
 use crate::graph::{DiagnosticKind, Role, TransformKind};
 use crate::name::Name;
 use crate::relation::{self, Doubt, Naming, Origin, Source, Value};
-use crate::source::Place;
+use crate::source::{Place, Span};
 use crate::sql::ir::{Expr, Ident, Term};
 
 impl Run<'_> {
@@ -64,9 +64,7 @@ impl Run<'_> {
             Expr::Field(record, field) => {
                 let record = self.evaluate(record, scope);
                 let value = self.field(record, field);
-                let mut value = self.named(value, field.span.line);
-                self.mentions.record(&self.place(field.span.line), field.span, &mut value, false);
-                value
+                self.mention_read(value, field.span)
             }
             Expr::Record(fields) => Value::merged(fields.iter().map(|(name, expr)| {
                 let value = self.evaluate(expr, scope);
@@ -122,9 +120,19 @@ impl Run<'_> {
         if first.line == span.line {
             span.start = span.start.min(first.start);
         }
+        self.mention_read(value, span)
+    }
+
+    /// Notes that the name at `span` reads `value`.
+    pub fn mention_read(&mut self, value: Value, span: Span) -> Value {
         let mut value = self.named(value, span.line);
         self.mentions.record(&self.place(span.line), span, &mut value, false);
         value
+    }
+
+    /// Notes that `alias` is a new name for `value`.
+    pub fn mention_alias(&mut self, alias: &Ident, value: &mut Value) {
+        self.mentions.record(&self.place(alias.span.line), alias.span, value, true);
     }
 
     /// Notes that the code names, on `line`, stored columns that at most a `*` has carried so far.

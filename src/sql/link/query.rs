@@ -76,12 +76,7 @@ impl Run<'_> {
     pub fn with_column_names(&mut self, mut relation: Relation, columns: &[Ident]) -> Relation {
         relation.rename_leading(&names(columns));
         for (slot, column) in relation.slots.iter_mut().zip(columns) {
-            self.mentions.record(
-                &self.place(column.span.line),
-                column.span,
-                std::rc::Rc::make_mut(&mut slot.value),
-                true,
-            );
+            self.mention_alias(column, std::rc::Rc::make_mut(&mut slot.value));
         }
         relation
     }
@@ -175,12 +170,7 @@ impl Run<'_> {
                 Item::Value { term, alias } => {
                     let mut value = self.term(term, scope);
                     if let Some(alias) = alias {
-                        self.mentions.record(
-                            &self.place(alias.span.line),
-                            alias.span,
-                            &mut value,
-                            true,
-                        );
+                        self.mention_alias(alias, &mut value);
                     }
                     let name = alias
                         .as_ref()
@@ -258,14 +248,14 @@ impl Run<'_> {
         }
         for (column, term) in &star.replace {
             let mut value = self.term(term, scope);
-            self.mentions.record(&self.place(column.span.line), column.span, &mut value, true);
+            self.mention_alias(column, &mut value);
             put(&mut result, &column.name, Slot::named(column.name.clone(), value));
         }
         for (old, new) in &star.rename {
             let mut value = self
                 .mention_in(&result, old)
                 .stepped(&self.place(old.span.line), &old.name.as_str().into());
-            self.mentions.record(&self.place(new.span.line), new.span, &mut value, true);
+            self.mention_alias(new, &mut value);
             put(&mut result, &old.name, Slot::named(new.name.clone(), value));
         }
         result.slots
@@ -281,9 +271,7 @@ impl Run<'_> {
             );
             Value::of(Source::Lost)
         });
-        let mut value = self.named(value, column.span.line);
-        self.mentions.record(&self.place(column.span.line), column.span, &mut value, false);
-        value
+        self.mention_read(value, column.span)
     }
 
     fn fields_in(&mut self, record: &Expr, scope: &Scope) -> Vec<Slot> {

@@ -214,7 +214,7 @@ impl Run<'_> {
         value: &mut Value,
     ) {
         if self.scratch.contains_key(&target) {
-            self.mentions.record(&self.place(column.span.line), column.span, value, true);
+            self.mention_alias(column, value);
         }
     }
 

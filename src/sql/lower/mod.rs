@@ -20,7 +20,7 @@ pub use repair::{multi_insert_arms, split_select_into};
 
 use self::extent::{Extents, Touched};
 use super::ir::{Body, Expr, Ident, Query, Term};
-use super::script::{Token, TokenKind, source_text};
+use super::script::{Token, TokenKind, WRITES, source_text};
 use super::tables::Tables;
 use super::{Dialect, Unreadable};
 use crate::graph::{DiagnosticKind, UNKNOWN, mask_literals, redact_expression, speaks_of_secret};
@@ -88,7 +88,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
 
     /// The tokens as one query or write.
     pub fn whole_query(&mut self) -> Lowered<Query> {
-        if self.tokens[0].is_any(&["INSERT", "UPDATE", "DELETE", "MERGE"]) {
+        if self.tokens[0].is_any(WRITES) {
             let statement =
                 parse::parse(&self.tokens, self.dialect, &|parser| parser.parse_statement())?;
             return Ok(Body::Write(Box::new(self.write(&statement)?)).into());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::name::Name;
 use crate::sql::Dialect;
-use crate::sql::script::{Cursor, Token, TokenKind, closing, outermost, split_list};
+use crate::sql::script::{Cursor, Token, TokenKind, WRITES, closing, outermost, split_list};
 
 /// Clauses that say nothing about values. One that ends in `(` takes its group with it.
 const IDLE_CLAUSES: &[&str] = &[
@@ -72,8 +72,7 @@ fn skip_idle_clause(cursor: &mut Cursor, before: &[Token]) -> bool {
         matches!(tokens, [open, hint, ..]
             if open.is("(") && hint.is_any(TABLE_HINTS))
     };
-    let limits_write = cursor.at("TOP (")
-        && before.last().is_some_and(|verb| verb.is_any(&["INSERT", "UPDATE", "DELETE", "MERGE"]));
+    let limits_write = cursor.at("TOP (") && before.last().is_some_and(|verb| verb.is_any(WRITES));
     if limits_write || cursor.at("WITH") && is_hint(&cursor.rest[1..]) {
         cursor.take();
         cursor.skip();

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::Reader;
 use crate::graph::{CommentedCode, DiagnosticKind, Words};
 use crate::sql::Unreadable;
-use crate::sql::script::{Cursor, Token, TokenKind};
+use crate::sql::script::{Cursor, ROUTINE_KINDS, Token, TokenKind};
 
 const MAX_STATEMENT_TOKENS: usize = 500_000;
 
@@ -24,12 +24,9 @@ impl Reader<'_> {
         let Some(first) = tokens.first() else { return };
         self.script.statements_unread += 1;
         self.script.is_test |= super::is_test_framework_call(tokens);
-        let kinds = [
-            "PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "TYPE", "EVENT", "MACRO", "RULE",
-        ];
         let kind = tokens
             .iter()
-            .position(|token| token.is_any(&kinds))
+            .position(|token| token.is_any(ROUTINE_KINDS) || token.is("TYPE"))
             .filter(|_| first.is_any(&["CREATE", "ALTER"]));
         let subject = kind.and_then(|kind| {
             let mut cursor = Cursor::new(&tokens[kind + 1..]);

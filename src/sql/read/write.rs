@@ -56,23 +56,24 @@ impl Reader<'_> {
         let is_literal = !(head.len() + 1..tokens.len() - cursor.rest.len())
             .any(|position| reads_something(tokens, position))
             && (cursor.rest.is_empty() || cursor.eat("ON CONFLICT") && !cursor.seek("DO UPDATE"));
-        let cited = |value: &&[Token]| {
-            let is_data =
-                value.iter().any(|token| matches!(token.kind, TokenKind::Text | TokenKind::Number));
-            if is_data { "VALUES".into() } else { source_text(value, self.source).into() }
-        };
-        let (width, texts) = (row.len(), row.iter().map(cited).collect());
-        let columns: Vec<_> =
-            columns.iter().filter_map(|column| column.last()).map(ident).collect();
         is_literal.then_some(())?;
         let table = self.tables.add(&name, Usage::Write);
         let signature = format!(
-            "{:?} {width} {}",
+            "{:?} {} {}",
             self.tables.names[table.0].parts,
+            row.len(),
             source_text(head, self.source)
         );
         if self.literal_inserts.insert(signature) {
-            let insert = Insert { columns, ..Insert::new(table, Rows::Literal(texts)) };
+            let cited = |value: &&[Token]| {
+                let is_data = value
+                    .iter()
+                    .any(|token| matches!(token.kind, TokenKind::Text | TokenKind::Number));
+                if is_data { "VALUES".into() } else { source_text(value, self.source).into() }
+            };
+            let rows = Rows::Literal(row.iter().map(cited).collect());
+            let columns = columns.iter().filter_map(|column| column.last()).map(ident).collect();
+            let insert = Insert { columns, ..Insert::new(table, rows) };
             self.push("INSERT", Action::Run(insert.into()));
         } else {
             self.tables.names.pop();

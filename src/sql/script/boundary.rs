@@ -29,7 +29,7 @@ const UNMISTAKABLE_KINDS: &[&str] = &[
 ];
 
 const SET_OPERATORS: &[&str] = &["UNION", "EXCEPT", "INTERSECT", "MINUS"];
-const WRITES: &[&str] = &["INSERT", "UPDATE", "DELETE", "MERGE"];
+pub const WRITES: &[&str] = &["INSERT", "UPDATE", "DELETE", "MERGE"];
 
 /// The number of tokens in the statement that `tokens` begins with.
 pub fn statement_length(tokens: &[Token], dialect: Dialect) -> usize {

@@ -9,10 +9,10 @@ mod split;
 mod token;
 mod variables;
 
-pub use boundary::CONTROL_WORDS;
+pub use boundary::{CONTROL_WORDS, WRITES};
 pub use client::GSET;
 pub use cursor::{Cursor, closing, outermost, split_list};
 pub use lexer::Lexer;
-pub use split::{Piece, Splitter};
+pub use split::{Piece, ROUTINE_KINDS, Splitter};
 pub use token::{Token, TokenKind, source_text, starts_query};
 pub use variables::Variables;

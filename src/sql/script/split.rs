@@ -9,6 +9,9 @@ use super::lexer::Lexer;
 use super::token::{Token, TokenKind};
 use crate::sql::Dialect;
 
+pub const ROUTINE_KINDS: &[&str] =
+    &["PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "EVENT", "MACRO", "RULE"];
+
 pub enum Piece<'a> {
     Statement(Vec<Token<'a>>),
     /// A procedure, function, trigger, package or anonymous block.
@@ -143,17 +146,14 @@ impl<'a> Iterator for Splitter<'a> {
 fn is_routine(tokens: &[Token], dialect: Dialect) -> bool {
     let Some((first, rest)) = tokens.split_first() else { return false };
     if first.is("CREATE") || first.is("ALTER") && dialect == Dialect::TSql {
-        let routines = [
-            "PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "BODY", "EVENT", "MACRO", "RULE",
-        ];
+        let is_kind = |word: &Token| word.is_any(ROUTINE_KINDS) || word.is("BODY");
         let others =
             ["VIEW", "INDEX", "AS", "ON", "SCHEMA", "SEQUENCE", "ROLE", "USER", "DATABASE"];
         let words = &rest[..rest.len().min(12)];
-        let kind = words
-            .iter()
-            .position(|word| word.is_any(&routines) || word.is_any(&others) || word.is("TABLE"));
+        let kind =
+            words.iter().position(|word| is_kind(word) || word.is_any(&others) || word.is("TABLE"));
         return kind.is_some_and(|kind| {
-            words[kind].is_any(&routines) || Cursor::new(&words[kind..]).at("TABLE FUNCTION")
+            is_kind(&words[kind]) || Cursor::new(&words[kind..]).at("TABLE FUNCTION")
         });
     }
     first.is("DO") || dialect == Dialect::Oracle && first.is_any(&["DECLARE", "BEGIN"])
